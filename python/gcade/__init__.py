@@ -1,0 +1,63 @@
+"""Train a 3D lesion detector from annotated scans, and find lesions with it. Research software, not a medical device."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gcade import boosting, features, phantoms
+    from gcade.dataset import Dataset
+    from gcade.detector import Detector
+    from gcade.errors import InputError
+    from gcade.evaluation import evaluate
+    from gcade.findings import Finding, Findings
+    from gcade.io import read_volume
+    from gcade.progress import Progress
+    from gcade.training import crossval, train
+    from gcade.volume import Geometry, Volume
+
+__version__ = "0.1.0"
+__all__ = [
+    "Dataset",
+    "Detector",
+    "Finding",
+    "Findings",
+    "Geometry",
+    "InputError",
+    "Progress",
+    "Volume",
+    "boosting",
+    "crossval",
+    "evaluate",
+    "features",
+    "phantoms",
+    "read_volume",
+    "train",
+]
+
+# Names load on first use, so that `import gcade` and `gcade --help` do not pay for NumPy.
+_HOMES = {
+    "Dataset": "dataset",
+    "Detector": "detector",
+    "Finding": "findings",
+    "Findings": "findings",
+    "Geometry": "volume",
+    "InputError": "errors",
+    "Progress": "progress",
+    "Volume": "volume",
+    "crossval": "training",
+    "evaluate": "evaluation",
+    "read_volume": "io",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(import_module(f"gcade.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"gcade.{name}")
+    raise AttributeError(f"module 'gcade' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m gcade`."""
+
+from gcade.cli import main
+
+main()

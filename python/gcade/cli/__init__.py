@@ -1,0 +1,51 @@
+"""The `gcade` command. Each subcommand is the function `command` of one module in this package."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from gcade import __version__
+from gcade.errors import InputError
+
+COMMANDS = (
+    "demo",
+    "check",
+    "train",
+    "detect",
+    "evaluate",
+    "crossval",
+    "info",
+    "compare",
+    "reader-study",
+    "robustness",
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gcade {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print the version and exit."),
+) -> None:
+    """Train a 3D lesion detector from annotated scans, and find lesions with it.
+
+    Research software, not a medical device. Start with: gcade demo
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. Bad input prints one message and exits with 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(import_module(f"gcade.cli.{name.replace('-', '_')}").command)
+    try:
+        app(arguments, prog_name="gcade")
+    except InputError as error:
+        print(f"gcade: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,14 @@
+"""Arguments and options that several commands share, so that they are spelled alike."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DatasetFolder = Annotated[Path, typer.Argument(metavar="DATASET", help="A dataset folder.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by `gcade train`.")]
+Threads = Annotated[int | None, typer.Option(help="Threads to use. [default: every core that is allowed]")]
+Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Recipe = Annotated[str, typer.Option(help="auto or paper.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that override the recipe's.")]

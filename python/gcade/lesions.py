@@ -1,0 +1,37 @@
+"""Annotated lesions, in world coordinates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.volume import Point, Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """A sphere that gives a lesion its identity and hit region, and its painted voxels where there are any.
+
+    `mask` is a boolean volume on the grid it was painted on, cropped to the lesion's bounding box. A lesion that was
+    only painted has the centroid and the diameter of the ball of equal volume. `columns` holds the annotation's
+    other columns, as text.
+    """
+
+    center_mm: Point
+    diameter_mm: float
+    mask: Volume | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    def in_sphere(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which LPS points [n, 3] lie strictly inside the sphere."""
+        return np.asarray(np.square(points_mm - self.center_mm).sum(axis=-1) < (self.diameter_mm / 2) ** 2)
+
+    def contains(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which LPS points [n, 3] fall in a painted voxel, or in the sphere where nothing is painted."""
+        if self.mask is None:
+            return self.in_sphere(points_mm)
+        index_zyx = np.floor(self.mask.geometry.world_to_index(points_mm) + 0.5).astype(np.int64)
+        inside = np.asarray(((index_zyx >= 0) & (index_zyx < self.mask.array.shape)).all(axis=-1))
+        inside[inside] = self.mask.array[tuple(index_zyx[inside].T)]
+        return inside

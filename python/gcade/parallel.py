@@ -1,0 +1,60 @@
+"""Thread counts, and the one function through which all per-case work goes."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from gcade.errors import InputError
+from gcade.progress import OnProgress, Progress, quiet
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 1024
+MAX_CASES_AT_ONCE = 8
+"""Bounds memory on a machine with many cores: further threads work inside each case."""
+
+
+def thread_count(threads: int | None = None) -> int:
+    """`threads` if given, else `OMP_NUM_THREADS`, else the cores that affinity and the container's quota allow."""
+    if threads is not None:
+        if not 1 <= threads <= MAX_THREADS:
+            raise InputError(f"threads is {threads}; give a number from 1 to {MAX_THREADS}, or leave it out.")
+        return threads
+    with suppress(KeyError, ValueError):
+        return min(max(int(os.environ["OMP_NUM_THREADS"].split(",")[0]), 1), MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text(encoding="ascii").split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def map_cases(
+    work: Callable[[Item, int], Result],
+    cases: Sequence[Item],
+    *,
+    step: str,
+    threads: int | None = None,
+    progress: OnProgress = quiet,
+) -> Iterator[Result]:
+    """Yield `work(case, threads_for_it)` for each case, in order, with a bounded number of cases in flight."""
+    threads = thread_count(threads)
+    workers = max(min(threads, len(cases), MAX_CASES_AT_ONCE), 1)
+    waiting = iter(cases)
+    running: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade")
+    try:
+        progress(Progress(step, 0, len(cases)))
+        for done in range(1, len(cases) + 1):
+            for _, case in zip(range(2 * workers - len(running)), waiting, strict=False):
+                running.append(pool.submit(work, case, threads // workers))
+            yield running.popleft().result()
+            progress(Progress(step, done, len(cases)))
+    finally:
+        pool.shutdown(cancel_futures=True)
