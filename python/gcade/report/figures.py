@@ -1,0 +1,84 @@
+"""Plots in one style, drawn without pyplot so that no window opens and the caller's backend is left alone."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gcade.errors import InputError
+from gcade.io.atomic import atomic_path
+from gcade.report.page import data_uri
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+FORMATS = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
+"""File endings, each with the metadata that makes the same figure give the same bytes."""
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(
+            {
+                "text.parse_math": False,  # a name with two dollar signs is a name
+                "font.size": 10,
+                "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+                "axes.spines.top": False,
+                "axes.spines.right": False,
+                "axes.grid": True,
+                "axes.axisbelow": True,
+                "grid.color": "#e3e7eb",
+                "legend.frameon": False,
+                "svg.fonttype": "none",
+                "svg.hashsalt": "gcade",
+                "pdf.fonttype": 42,
+                "savefig.dpi": 300,
+            }
+        )
+        yield
+
+
+@contextmanager
+def drawing(width_in: float = 7.0, height_in: float = 4.4) -> Iterator[Figure]:
+    """Yield an empty figure. Draw on it inside the block, where the style holds and text is never read as TeX."""
+    with _style():
+        yield Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def colour(index: int) -> str:
+    """The colour of the series with this index."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """A legend at the lower right. Labels are set afterwards, since Matplotlib hides those that start with `_`."""
+    box = axes.legend(handles, ["-"] * len(labels), loc="lower right", fontsize=9)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text("".join(letter if letter.isprintable() else " " for letter in label))
+
+
+def figure_uri(figure: Figure) -> str:
+    """The figure as an SVG data URI."""
+    content = io.BytesIO()
+    with _style():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
+        figure.savefig(content, format="svg", metadata=FORMATS[".svg"])
+    return data_uri(content.getvalue(), "image/svg+xml")
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """Write the figure as SVG, PDF or PNG, by the file's ending."""
+    ending = Path(path).suffix.lower()
+    if ending not in FORMATS:
+        raise InputError(f"Cannot save a figure as {path}: the name must end in one of {', '.join(FORMATS)}.")
+    with _style(), atomic_path(path) as scratch:
+        figure.savefig(scratch, metadata=FORMATS[ending])

@@ -1,0 +1,59 @@
+"""A page is one HTML file that needs nothing else: no script, no link, every picture inside it.
+
+Templates live in `templates/`, extend `base.html`, fill its block `content`, and import `table`, `figure`, `gallery`
+and `headline` from `parts.html`.
+"""
+
+import os
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import jinja2
+
+from gcade import __version__
+from gcade.io.atomic import atomic_path
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a title. Cells are shown as they are, so format numbers first; the first `labels` columns are text."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+    labels: int = 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image, as a data URI, with the words under it."""
+
+    uri: str
+    title: str
+    caption: str = ""
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    """The `src` of an image that is held in the page itself."""
+    return f"data:{media_type};base64,{b64encode(content).decode('ascii')}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("gcade.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def write_page(path: str | os.PathLike[str], template: str, *, title: str, note: str = "", **context: object) -> None:
+    """Fill `template` and write it to `path`, whole or not at all. `note` is shown under the title."""
+    html = _templates().get_template(template).render(title=title, note=note, version=__version__, **context)
+    with atomic_path(path) as scratch:
+        scratch.write_text(html, encoding="utf-8", errors="replace")

@@ -1,0 +1,1 @@
+"""Studies built on evaluation: comparing systems, reader studies, and robustness to dose."""

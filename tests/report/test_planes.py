@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gcade.report.planes import LUNG_WINDOW, SOFT_TISSUE_WINDOW, choose_window, planes_image, sample_planes
+from gcade.volume import Geometry, Volume
+
+CENTER = (10.0, -20.0, 30.0)
+
+
+def ramp(axis, direction, spacing):
+    """A scan whose value is one LPS coordinate, measured from CENTER."""
+    shape = (21, 25, 31)
+    offset = Geometry(spacing, (0, 0, 0), direction).index_to_world(np.array(shape) // 2)
+    geometry = Geometry(spacing, tuple(CENTER - offset), direction)
+    return Volume(geometry.index_to_world(np.moveaxis(np.indices(shape), 0, -1))[..., axis] - CENTER[axis], geometry)
+
+
+@given(st.integers(0, 1000), st.tuples(*[st.floats(1.5, 4)] * 3))
+def test_planes_hang_the_same_way_for_any_spacing_and_direction(seed, spacing):
+    direction = tuple(np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 3)))[0].ravel())
+    left, posterior, superior = (sample_planes(ramp(axis, direction, spacing), CENTER, 12) for axis in range(3))
+    across = np.tile(np.linspace(-6, 6, 193)[1::2], (96, 1))
+    np.testing.assert_allclose(left, [across, across, 0 * across], atol=1e-4)
+    np.testing.assert_allclose(posterior, [across.T, 0 * across, across], atol=1e-4)
+    np.testing.assert_allclose(superior, [0 * across, -across.T, -across.T], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("values", "modality", "window"),
+    [
+        ([-850] * 9 + [40], None, LUNG_WINDOW),
+        ([30, 60, 90], "CT", SOFT_TISSUE_WINDOW),
+        ([100] * 500 + [900] * 500, "MR", (100, 900)),
+        ([7, 7, np.nan], None, (7, 8)),
+    ],
+)
+def test_window_suits_what_is_in_view(values, modality, window):
+    assert choose_window(np.float32(values), modality) == window
+
+
+def test_a_point_outside_the_scan_shows_no_anatomy():
+    volume = Volume(np.full((5, 5, 5), 200, np.int16))
+    assert planes_image(volume, (2, 2, 2), 20, window=(0, 200)).getpixel((96, 96)) == (255, 255, 255)
+    assert planes_image(volume, (500, 2, 2), 20, window=(0, 200)).getpixel((96, 96)) == (18, 26, 44)
+
+
+def test_a_mask_is_outlined():
+    volume, mask = (
+        Volume(np.zeros((9, 9, 9), np.float32)),
+        Volume(np.ones((3, 3, 3), bool), Geometry(origin_mm=(3, 3, 3))),
+    )
+    changed = np.any(
+        np.array(planes_image(volume, (4, 4, 4), 20, mask=mask)) != planes_image(volume, (4, 4, 4), 20), -1
+    )
+    assert np.flatnonzero(changed[96, :192]).tolist() == [89, 102]
