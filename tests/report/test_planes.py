@@ -52,6 +52,6 @@ def test_a_mask_is_outlined():
         Volume(np.ones((3, 3, 3), bool), Geometry(origin_mm=(3, 3, 3))),
     )
     changed = np.any(
-        np.array(planes_image(volume, (4, 4, 4), 20, mask=mask)) != planes_image(volume, (4, 4, 4), 20), -1
+        np.array(planes_image(volume, (4, 4, 4), 16, mask=mask)) != planes_image(volume, (4, 4, 4), 16), -1
     )
     assert np.flatnonzero(changed[96, :192]).tolist() == [89, 102]
