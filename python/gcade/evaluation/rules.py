@@ -1,0 +1,90 @@
+"""The named rules that say whether a mark hits a lesion. A new rule is one function and one row of `hit_rule`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.lesions import Lesion
+
+Floats = NDArray[np.float64]
+HitTest = Callable[[Floats, Floats, Sequence[Lesion]], NDArray[np.bool_]]
+"""From the marks' LPS centres [n, 3], their diameters [n] and m lesions to which mark hits which lesion [n, m]."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`hits` tests marks against lesions and `covers` against excluded findings. `max_marks` caps a scan's marks."""
+
+    name: str
+    meaning: str
+    hits: HitTest
+    covers: HitTest
+    max_marks: int | None = None
+
+
+def _clearance(centers_mm: Floats, lesions: Sequence[Lesion]) -> Floats:
+    """Squared distance less squared radius [mark, lesion]: negative inside the sphere."""
+    spheres = np.array([(*lesion.center_mm, lesion.diameter_mm / 2) for lesion in lesions]).reshape(-1, 4)
+    x, y, z = (np.square(centers_mm[:, axis, None] - spheres[:, axis]) for axis in range(3))
+    return np.asarray(x + y + z - np.square(spheres[:, 3]))
+
+
+def _inside_radius(centers_mm: Floats, diameters_mm: Floats, lesions: Sequence[Lesion]) -> NDArray[np.bool_]:
+    return _clearance(centers_mm, lesions) < 0
+
+
+def _up_to_radius(centers_mm: Floats, diameters_mm: Floats, lesions: Sequence[Lesion]) -> NDArray[np.bool_]:
+    return _clearance(centers_mm, lesions) <= 0
+
+
+def _inside_mask(centers_mm: Floats, diameters_mm: Floats, lesions: Sequence[Lesion]) -> NDArray[np.bool_]:
+    hits = _inside_radius(centers_mm, diameters_mm, lesions)
+    for index, lesion in enumerate(lesions):
+        if lesion.mask is not None:
+            hits[:, index] = lesion.contains(centers_mm)
+    return hits
+
+
+def _bounds_mm(lesion: Lesion) -> Floats:
+    """The low and high LPS corners [2, 3] of the box round the painted voxels, or else round the sphere."""
+    if lesion.mask is None:
+        return np.add(lesion.center_mm, np.array([[-0.5], [0.5]]) * lesion.diameter_mm)
+    corners_zyx = list(product(*((-0.5, side - 0.5) for side in lesion.mask.array.shape)))
+    corners_mm = lesion.mask.geometry.index_to_world(corners_zyx)
+    return np.array([corners_mm.min(axis=0), corners_mm.max(axis=0)])
+
+
+def _boxes_overlap(
+    centers_mm: Floats, diameters_mm: Floats, lesions: Sequence[Lesion], min_iou: float
+) -> NDArray[np.bool_]:
+    if not (diameters_mm > 0).all():
+        raise InputError("The box rule needs every mark's size: add a column diameter_mm, or choose another rule.")
+    low, high = np.array([_bounds_mm(lesion) for lesion in lesions]).reshape(-1, 2, 3).transpose(1, 0, 2)
+    center, half = centers_mm[:, None], diameters_mm[:, None, None] / 2
+    shared = np.clip(np.minimum(center + half, high) - np.maximum(center - half, low), 0, None).prod(axis=2)
+    return np.asarray(shared >= min_iou * (diameters_mm[:, None] ** 3 + (high - low).prod(axis=1) - shared))
+
+
+LUNA16 = Rule("luna16", "lies strictly inside its radius", _inside_radius, _inside_radius, max_marks=100)
+
+
+def hit_rule(name: str, min_iou: float = 0.1) -> Rule:
+    """The rule with this name. `min_iou` is the overlap that the box rule asks for."""
+    if not 0 < min_iou <= 1:
+        raise InputError(f"The overlap is {min_iou}; give an intersection over union above 0 and up to 1.")
+    box = f"has a box that overlaps the lesion's with an intersection over union of {min_iou:g} or more"
+    rules = (
+        LUNA16,
+        Rule("mask", "lies in a painted voxel, or in its sphere where none is painted", _inside_mask, _inside_mask),
+        Rule("adam", "lies no farther from its centre than its radius", _up_to_radius, _inside_mask),
+        Rule("box", box, partial(_boxes_overlap, min_iou=min_iou), _inside_mask),
+    )
+    for rule in rules:
+        if rule.name == name.lower():
+            return rule
+    raise InputError(f"There is no hit rule {name!r}. Choose one of {', '.join(rule.name for rule in rules)}.")
