@@ -1,12 +1,16 @@
 """Annotated lesions, in world coordinates."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gcade.volume import Point, Volume
+from gcade.volume import Point, Volume, as_point
+
+SPECK_VOXELS = 2
+"""A painted piece of at most this many voxels is more likely a slip of the brush than a lesion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,18 @@ class Lesion:
     mask: Volume | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def painted(cls, mask: Volume) -> "Lesion":
+        """The lesion that is the true voxels of `mask`."""
+        index_zyx = np.argwhere(mask.array)
+        center_mm = as_point(mask.geometry.index_to_world(index_zyx.mean(axis=0)))
+        return cls(center_mm, math.cbrt(6 / math.pi * len(index_zyx) * mask.geometry.voxel_mm3), mask)
+
+    @property
+    def painted_voxels(self) -> int:
+        """How many voxels are painted."""
+        return 0 if self.mask is None else int(np.count_nonzero(self.mask.array))
+
     def in_sphere(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which LPS points [n, 3] lie strictly inside the sphere."""
         return np.asarray(np.square(points_mm - self.center_mm).sum(axis=-1) < (self.diameter_mm / 2) ** 2)
@@ -35,3 +51,8 @@ class Lesion:
         inside = np.asarray(((index_zyx >= 0) & (index_zyx < self.mask.array.shape)).all(axis=-1))
         inside[inside] = self.mask.array[tuple(index_zyx[inside].T)]
         return inside
+
+
+def spelled(point_mm: Point) -> str:
+    """A point as messages give it."""
+    return "({:.1f}, {:.1f}, {:.1f})".format(*point_mm)

@@ -1,0 +1,70 @@
+"""Giving painted voxels to the spheres that name the lesions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.lesions import SPECK_VOXELS, Lesion, spelled
+from gcade.volume import Geometry, Volume
+
+_MAX_CRUMB_SHARE = 0.1
+"""A piece apart from a sphere is a crumb of its outline if it is this small beside it and within a diameter of it."""
+
+
+def paint_spheres(
+    spheres: Sequence[Lesion], pieces: Sequence[Lesion], excluded: Sequence[Lesion]
+) -> tuple[Lesion, ...]:
+    """The spheres, each with the painted voxels that belong to it.
+
+    A piece that overlaps several spheres is shared out by distance. A piece that belongs to no sphere means that
+    the two annotations disagree, which is an error unless it is a speck or an excluded finding.
+    """
+    centers_mm = np.reshape([sphere.center_mm for sphere in spheres], (-1, 3))
+    radii_mm = np.array([sphere.diameter_mm / 2 for sphere in spheres])
+    owned: list[list[NDArray[np.float64]]] = [[] for _ in spheres]
+    grids: dict[int, Geometry] = {}
+    for piece in pieces:
+        assert piece.mask is not None
+        geometry = piece.mask.geometry
+        points_mm = geometry.index_to_world(np.argwhere(piece.mask.array))
+        gaps_mm = np.linalg.norm(points_mm[:, None] - centers_mm, axis=2) - radii_mm
+        nearest_mm = gaps_mm.min(axis=0)
+        owners = np.flatnonzero(nearest_mm < max(geometry.spacing_mm) / 2)
+        if not len(owners):
+            if any(finding.in_sphere(points_mm).any() for finding in excluded):
+                continue
+            small = piece.diameter_mm**3 < _MAX_CRUMB_SHARE * (2 * radii_mm) ** 3
+            owners = np.flatnonzero(small & (nearest_mm < 2 * radii_mm))
+        if not len(owners):
+            if piece.painted_voxels <= SPECK_VOXELS:
+                continue
+            raise InputError(_disagreement(piece, spheres))
+        choice = gaps_mm[:, owners].argmin(axis=1)
+        for k in np.unique(choice).tolist():
+            owned[owners[k]].append(points_mm[choice == k])
+            grids.setdefault(int(owners[k]), geometry)
+    return tuple(
+        replace(sphere, mask=_mask(np.concatenate(owned[k]), grids[k])) if k in grids else sphere
+        for k, sphere in enumerate(spheres)
+    )
+
+
+def _mask(points_mm: NDArray[np.float64], geometry: Geometry) -> Volume:
+    index_zyx = np.rint(geometry.world_to_index(points_mm)).astype(np.int64)
+    first_zyx = index_zyx.min(axis=0)
+    array = np.zeros(index_zyx.max(axis=0) - first_zyx + 1, dtype=bool)
+    array[tuple((index_zyx - first_zyx).T)] = True
+    return Volume(array, geometry.starting_at(first_zyx))
+
+
+def _disagreement(piece: Lesion, spheres: Sequence[Lesion]) -> str:
+    found = (
+        f"A lesion of {piece.diameter_mm:.1f} mm is painted at LPS {spelled(piece.center_mm)}, but no mark is there."
+    )
+    mirrored_mm = np.array([piece.center_mm]) * (-1, -1, 1)
+    if any(sphere.in_sphere(mirrored_mm)[0] for sphere in spheres):
+        return f"{found} One is at its mirror image, so the marks look like RAS: negate their x and y."
+    return f"{found} Add one, list the lesion in annotations_excluded.csv, or erase it."

@@ -1,0 +1,28 @@
+"""Something wrong with a dataset."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gcade.errors import InputError
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error stops training and a warning does not. `case` is None for the dataset as a whole."""
+
+    case: str | None
+    message: str
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        return self.message if self.case is None else f"{self.case}: {self.message}"
+
+
+def raise_errors(problems: Iterable[Problem]) -> None:
+    """Raise one InputError that lists every error, if there is any."""
+    errors = [str(problem) for problem in problems if problem.severity == "error"]
+    if len(errors) > 1:
+        raise InputError("\n  ".join([f"The dataset has {len(errors)} errors:", *errors]))
+    if errors:
+        raise InputError(errors[0])

@@ -1,0 +1,142 @@
+"""The checks that `gcade check` and `gcade train` share.
+
+Both make one pass: `inspect_case` for each case, which reads and checks it, then `check_dataset` over the small
+summaries, which gives every problem. `raise_errors` turns those into one InputError.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import deflate
+import numpy as np
+
+from gcade.dataset.case import Case
+from gcade.dataset.dataset import Dataset
+from gcade.dataset.problem import Problem, raise_errors
+from gcade.errors import InputError
+from gcade.lesions import SPECK_VOXELS, Lesion, spelled
+from gcade.modality import is_hounsfield
+from gcade.volume import Point, Volume
+
+__all__ = ["CaseSummary", "Inspection", "Problem", "check_case", "check_dataset", "inspect_case", "raise_errors"]
+
+LARGE_LESION_MM = 100.0
+
+
+@dataclass(frozen=True)
+class ScanSummary:
+    """What the checks across cases need to know about a scan."""
+
+    shape_zyx: tuple[int, ...]
+    spacing_mm: Point
+    hounsfield: bool
+    modality: str | None
+    content_hash: str
+
+
+@dataclass(frozen=True)
+class CaseSummary:
+    """A case's own problems, and little enough else to keep for every case. None stands for what was unreadable."""
+
+    name: str
+    scan: ScanSummary | None
+    diameters_mm: tuple[float, ...] | None
+    problems: tuple[Problem, ...]
+
+    @property
+    def usable(self) -> bool:
+        """Whether the case has no error of its own."""
+        return all(problem.severity != "error" for problem in self.problems)
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """A case in memory. `volume` is None and `lesions` is empty where `summary.problems` says they were refused."""
+
+    volume: Volume | None
+    lesions: tuple[Lesion, ...]
+    summary: CaseSummary
+
+
+def inspect_case(case: Case, threads: int | None = None) -> Inspection:
+    """Read and check one case. Bad input becomes a problem, never an exception."""
+    volume, lesions, problems = None, None, []
+    try:
+        volume = case.read_volume(threads)
+    except InputError as error:
+        problems.append(Problem(case.name, str(error)))
+    try:
+        lesions = case.read_lesions()
+    except InputError as error:
+        problems.append(Problem(case.name, str(error)))
+    if volume is not None:
+        problems += check_case(case, volume, lesions or ())
+    scan = None if volume is None else _summary(volume)
+    diameters_mm = None if lesions is None else tuple(lesion.diameter_mm for lesion in lesions)
+    return Inspection(volume, lesions or (), CaseSummary(case.name, scan, diameters_mm, tuple(problems)))
+
+
+def check_case(case: Case, volume: Volume, lesions: Sequence[Lesion]) -> list[Problem]:
+    """The problems of one scan and its lesions."""
+    return [problem for lesion in lesions for problem in _lesion_problems(case.name, volume, lesion)]
+
+
+def check_dataset(dataset: Dataset, summaries: Sequence[CaseSummary]) -> list[Problem]:
+    """Every problem: those of the tables, those of each case, and those that only show across cases."""
+    problems = [*dataset.problems, *(problem for summary in summaries for problem in summary.problems)]
+    scans = {summary.name: summary.scan for summary in summaries if summary.scan is not None}
+    problems += [*_duplicates(dataset, scans), *_mixed_modalities(scans)]
+    if all(summary.diameters_mm == () for summary in summaries):
+        problems.append(
+            Problem(None, "The dataset has no lesions to learn from. Add masks, or rows to annotations.csv.")
+        )
+    return problems
+
+
+def _summary(volume: Volume) -> ScanSummary:
+    voxels = np.ascontiguousarray(volume.array)
+    content_hash = f"{voxels.shape} {deflate.crc32(voxels):08x} {deflate.adler32(voxels):08x}"
+    return ScanSummary(voxels.shape, volume.geometry.spacing_mm, is_hounsfield(volume), volume.modality, content_hash)
+
+
+def _lesion_problems(case: str, volume: Volume, lesion: Lesion) -> Iterator[Problem]:
+    subject = f"The lesion at LPS {spelled(lesion.center_mm)}"
+    if not volume.covers(lesion.center_mm):
+        if volume.covers(np.multiply(lesion.center_mm, (-1, -1, 1))):
+            remedy = "Its mirror image is inside, so the coordinates look like RAS: if so, negate x and y."
+        else:
+            remedy = "Check that it belongs to this scan, and that it is in millimetres and not voxels."
+        yield Problem(case, f"{subject} lies outside the scan. {remedy}")
+    elif 0 < lesion.painted_voxels <= SPECK_VOXELS:
+        yield Problem(case, f"{subject} is a speck of {lesion.painted_voxels} voxels. Erase it if a slip.", "warning")
+    elif lesion.diameter_mm > LARGE_LESION_MM:
+        remedy = "If it is an organ, name the lesions' label in gcade.toml."
+        yield Problem(case, f"{subject} is {lesion.diameter_mm:.0f} mm across. {remedy}", "warning")
+
+
+def _duplicates(dataset: Dataset, scans: dict[str, ScanSummary]) -> Iterator[Problem]:
+    """Copies under two patients would put the same scan on both sides of a cross-validation."""
+    patients = {case.name: case.patient for case in dataset.cases}
+    first_with: dict[str, str] = {}
+    for name, scan in scans.items():
+        first = first_with.setdefault(scan.content_hash, name)
+        if first != name and patients[first] == patients[name]:
+            yield Problem(name, f"The scan is a duplicate of {first}, so it counts twice. Remove one.", "warning")
+        elif first != name:
+            yield Problem(
+                name, f"The scan is a duplicate of {first}. Remove one, or give both one patient in cases.csv."
+            )
+
+
+def _mixed_modalities(scans: dict[str, ScanSummary]) -> Iterator[Problem]:
+    stated = {scan.modality for scan in scans.values() if not scan.hounsfield} - {None, "CT"}
+    kinds = defaultdict(list)
+    for name, scan in scans.items():
+        other = scan.modality if len(stated) > 1 and scan.modality in stated else "not in Hounsfield units"
+        kinds["CT in Hounsfield units" if scan.hounsfield else other].append(name)
+    usual = max(kinds, key=lambda kind: len(kinds[kind]), default=None)
+    for kind, names in kinds.items():
+        if kind != usual:
+            message = f"The scan is {kind}, but {len(kinds[usual])} others are {usual}. A dataset holds one modality: "
+            yield from (Problem(name, f"{message}remove the scan, or export it like the rest.") for name in names)

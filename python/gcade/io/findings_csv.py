@@ -1,0 +1,107 @@
+"""Findings as a table in LUNA16's columns, and the status file beside it that tells refused scans from empty ones."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.findings import Findings
+from gcade.io.names import ending_of
+from gcade.io.tables import TABLE_ENDINGS, Table, read_table, write_csv
+
+CASE_COLUMN = ("seriesuid", "case")
+POINT_COLUMNS = ("coordX", "coordY", "coordZ")
+SCORED, REFUSED = "scored", "refused"
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """One case's marks in the file's order: LPS points [n, 3], and a value [n] of each other column.
+
+    `diameter_mm` is NaN where the file gives none, and `passes` is None if it has no such column.
+    """
+
+    center_mm: NDArray[np.float64]
+    probability: NDArray[np.float64]
+    diameter_mm: NDArray[np.float64]
+    passes: NDArray[np.bool_] | None
+
+
+@dataclass(frozen=True, eq=False)
+class FindingsTable:
+    """`marks` has the cases with any. `refused` maps case to reason; `scored` is None without a status file."""
+
+    marks: Mapping[str, Marks]
+    refused: Mapping[str, str]
+    scored: frozenset[str] | None
+
+
+def status_path(path: str | os.PathLike[str]) -> Path:
+    """`found.status.csv` for `found.csv`."""
+    path = Path(path)
+    return path.with_name(f"{path.name[: len(path.name) - len(ending_of(path, TABLE_ENDINGS))]}.status.csv")
+
+
+def rows_by_case(table: Table) -> dict[str, list[int]]:
+    """The rows of each case, in order of first appearance."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(table.text(CASE_COLUMN[0])):
+        rows.setdefault(name, []).append(row)
+    return rows
+
+
+def points_of(table: Table) -> NDArray[np.float64]:
+    """The table's LPS points [n, 3]."""
+    return np.column_stack([table.numbers(column) for column in POINT_COLUMNS])
+
+
+def read_findings(path: str | os.PathLike[str]) -> FindingsTable:
+    """Read any system's findings from .csv, .csv.gz or .xlsx, with the status file if there is one."""
+    table = read_table(path, (CASE_COLUMN, *POINT_COLUMNS, ("probability", "score")), ("diameter_mm", "passes"))
+    center_mm, probability = points_of(table), table.numbers("probability")
+    diameter_mm, passes = table.numbers("diameter_mm", np.nan), _passes(table)
+    marks = {
+        name: Marks(center_mm[rows], probability[rows], diameter_mm[rows], None if passes is None else passes[rows])
+        for name, rows in rows_by_case(table).items()
+    }
+    if not status_path(path).is_file():
+        return FindingsTable(marks, {}, None)
+    status = read_table(status_path(path), (CASE_COLUMN, "status", "message"))
+    refused, scored = {}, set()
+    for row, (name, state) in enumerate(zip(status.text("seriesuid"), status.text("status"), strict=True)):
+        if state.lower() == SCORED:
+            scored.add(name)
+        elif state.lower() == REFUSED:
+            refused[name] = status.columns["message"][row]
+        else:
+            raise status.error(row, f"status is {state!r}; it must be {SCORED} or {REFUSED}.")
+    return FindingsTable(marks, refused, frozenset(scored))
+
+
+def write_findings(
+    path: str | os.PathLike[str], findings: Mapping[str, Findings], refused: Mapping[str, str] | None = None
+) -> None:
+    """Write each case's findings, and the status file with the reason for each `refused` case."""
+    rows = [
+        (name, *(round(x, 4) for x in mark.center_mm), mark.probability, round(mark.diameter_mm, 2), int(mark.passes))
+        for name, marks in findings.items()
+        for mark in marks
+    ]
+    states = [(name, SCORED, len(marks), "") for name, marks in findings.items()]
+    states += [(name, REFUSED, 0, reason) for name, reason in (refused or {}).items()]
+    write_csv(path, ("seriesuid", *POINT_COLUMNS, "probability", "diameter_mm", "passes"), rows)
+    write_csv(status_path(path), ("seriesuid", "status", "marks", "message"), states)
+
+
+def _passes(table: Table) -> NDArray[np.bool_] | None:
+    if "passes" not in table:
+        return None
+    values = [_TRUTH.get(cell.lower()) for cell in table.columns["passes"]]
+    if None in values:
+        row = values.index(None)
+        raise table.error(row, f"passes is {table.columns['passes'][row]!r}; it must be 1 or 0.")
+    return np.array(values, dtype=bool)

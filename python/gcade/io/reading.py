@@ -1,0 +1,64 @@
+"""What every reader shares: errors that name the file, bounded decompression, and bytes into text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from isal import isal_zlib
+
+from gcade.errors import InputError
+
+GZIP_MAGIC = b"\x1f\x8b"
+MAX_TEXT_BYTES = 2**30
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever goes wrong while parsing `path` as a `kind` into one InputError that names the file."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror or error}.") from error
+    except Exception as error:  # the parsing libraries raise every type there is on a damaged file
+        cause = str(error).strip().rpartition("\n")[2].rstrip(".") or type(error).__name__
+        raise InputError(f"{path}: This is not a readable {kind} ({cause}). Export or copy it again.") from error
+
+
+def read_bytes(path: Path) -> memoryview:
+    """The whole file in memory that NumPy may write to, so that voxels need no second copy."""
+    return np.fromfile(path, np.uint8).data
+
+
+def inflate(packed: bytes | memoryview, at_most: int) -> bytes:
+    """Unpack zlib data or any number of gzip members, checking their checksums."""
+    parts = []
+    while packed:
+        stream = isal_zlib.decompressobj(31 if packed[:2] == GZIP_MAGIC else 15)
+        try:
+            parts.append(stream.decompress(packed, at_most + 1))
+        except isal_zlib.error as error:
+            raise InputError("The compressed data is damaged. Copy the file again.") from error
+        at_most -= len(parts[-1])
+        if at_most < 0:
+            raise InputError("The compressed data unpacks to more than it should hold. Export the file again.")
+        if not stream.eof:
+            raise InputError("The compressed data is cut short. Copy the file again.")
+        packed = stream.unused_data.lstrip(b"\0")
+    return b"".join(parts)
+
+
+def read_text(path: Path) -> str:
+    """A text file, gzipped or not, in any encoding that editors and spreadsheets save."""
+    from charset_normalizer import from_bytes
+
+    data = path.read_bytes()
+    data = inflate(data, MAX_TEXT_BYTES) if data.startswith(GZIP_MAGIC) else data
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if text is None:
+        raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return str(text)

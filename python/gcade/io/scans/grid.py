@@ -1,0 +1,99 @@
+"""Voxels as a file lays them out, the limits on their number and size, and the step from there to a Volume."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.volume import Geometry, SourceSlice, Volume
+
+MAX_VOXELS = 2**31
+MAX_VOXELS_PER_AXIS = 16_384
+SPACING_RANGE_MM = (0.005, 50.0)
+SHEAR_TOLERANCE = 1.5e-3
+"""Axes whose cosine is below this are taken as they are; beyond it the voxels are resampled."""
+
+
+def check_size(shape: Sequence[int]) -> None:
+    """Refuse a size from the header alone, before anything is allocated."""
+    if min(shape) < 1 or max(shape) > MAX_VOXELS_PER_AXIS or math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"The header gives a size of {' x '.join(map(str, reversed(shape)))} voxels; gcade reads 1 to "
+            f"{MAX_VOXELS_PER_AXIS:,} along an axis and {MAX_VOXELS:,} in all. Crop the scan, or export it again."
+        )
+
+
+def check_steps(steps_mm: NDArray[np.float64]) -> None:
+    """Refuse a voxel size that no scanner makes, which nearly always means wrong units."""
+    spacing_mm = np.linalg.norm(steps_mm, axis=1)
+    low, high = SPACING_RANGE_MM
+    if not ((spacing_mm >= low) & (spacing_mm <= high)).all():
+        raise InputError(
+            f"The header gives voxels of {' x '.join(f'{step:g}' for step in spacing_mm[::-1])} mm; gcade reads "
+            f"{low:g} to {high:g} mm. Correct the spacing or its units."
+        )
+    if abs(np.linalg.det(steps_mm)) < 0.5 * spacing_mm.prod():
+        raise InputError("The header's axes are far from right angles. Export the scan again.")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Voxel [z, y, x] lies at `origin_mm + (z, y, x) @ steps_mm` in LPS. The axes may be sheared."""
+
+    array: NDArray[Any]
+    steps_mm: NDArray[np.float64]
+    origin_mm: NDArray[np.float64]
+    modality: str | None = None
+    source: tuple[SourceSlice, ...] = ()
+
+    def to_volume(self, *, labels: bool = False) -> Volume:
+        """The same voxels, resampled only if the axes are sheared, as under a tilted gantry."""
+        axes = self.steps_mm / np.linalg.norm(self.steps_mm, axis=1, keepdims=True)
+        grid = self if np.abs(axes @ axes.T - np.eye(3)).max() < SHEAR_TOLERANCE else self._unsheared(labels)
+        return Volume(grid.array, Geometry.from_steps(grid.steps_mm, grid.origin_mm), self.modality, self.source)
+
+    def _unsheared(self, labels: bool) -> "Grid":
+        """Keep the x axis and the slices' planes, and stack the slices along their normal."""
+        from scipy.ndimage import affine_transform
+
+        axes, lengths = np.linalg.qr(self.steps_mm[::-1].T)
+        steps_mm = (axes * np.diag(lengths)).T[::-1]
+        new_from_old = self.steps_mm @ np.linalg.inv(steps_mm)
+        corners = (np.indices((2, 2, 2)).reshape(3, -1).T * np.subtract(self.array.shape, 1)) @ new_from_old
+        first, last = np.round(corners.min(axis=0)), np.round(corners.max(axis=0))
+        shape = (last - first + 1).astype(int).tolist()
+        check_size(shape)
+        old_from_new = np.linalg.inv(new_from_old).T
+        array = affine_transform(
+            self.array,
+            old_from_new,
+            old_from_new @ first,
+            shape,
+            output=self.array.dtype if labels else np.float32,
+            order=0 if labels else 1,
+            mode="grid-constant" if labels else "nearest",
+        )
+        return Grid(array, steps_mm, self.origin_mm + first @ steps_mm)
+
+
+def voxels_from(data: bytes | bytearray | memoryview, dtype: np.dtype[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """The bytes as an array in native byte order, without a copy where there need be none."""
+    expected = math.prod(shape) * dtype.itemsize
+    if len(data) < expected:
+        raise InputError(f"The file is cut short: it has {len(data):,} of {expected:,} bytes of voxels. Copy it again.")
+    array = np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
+    return np.require(array, dtype.newbyteorder("="), ("ALIGNED", "WRITEABLE"))
+
+
+def rescale(stored: NDArray[Any], slope: float, intercept: float, out: NDArray[np.float32]) -> None:
+    """`out = slope * stored + intercept`, a cache-sized run at a time."""
+    flat_in, flat_out, run = stored.reshape(-1), out.reshape(-1), 2**17
+    for start in range(0, flat_in.size, run):
+        part = flat_out[start : start + run]
+        part[:] = flat_in[start : start + run]
+        part *= np.float32(slope)
+        part += np.float32(intercept)

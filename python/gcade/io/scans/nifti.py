@@ -1,0 +1,165 @@
+"""NIfTI-1 and NIfTI-2 single files.
+
+The dozen header fields that matter are unpacked here because importing nibabel takes longer than reading a scan.
+The tests compare the result with nibabel's.
+"""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import deflate
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.io.reading import GZIP_MAGIC, inflate, read_bytes
+from gcade.io.scans.grid import Grid, check_size, check_steps, rescale, voxels_from
+from gcade.volume import Volume
+
+# field: (offset and type in nifti1.h, offset and type in nifti2.h)
+_FIELDS = {
+    "dim": ((40, "8i2"), (16, "8i8")),
+    "datatype": ((70, "i2"), (12, "i2")),
+    "pixdim": ((76, "8f4"), (104, "8f8")),
+    "vox_offset": ((108, "f4"), (168, "i8")),
+    "scl": ((112, "2f4"), (176, "2f8")),
+    "xyzt_units": ((123, "u1"), (500, "i4")),
+    "qform_code": ((252, "i2"), (344, "i4")),
+    "sform_code": ((254, "i2"), (348, "i4")),
+    "quatern": ((256, "3f4"), (352, "3f8")),
+    "qoffset": ((268, "3f4"), (376, "3f8")),
+    "srow": ((280, "(3,4)f4"), (400, "(3,4)f8")),
+}
+_HEADERS = {
+    size.to_bytes(4, order): np.dtype(
+        {
+            "names": list(_FIELDS),
+            "offsets": [place[version][0] for place in _FIELDS.values()],
+            "formats": [place[version][1] for place in _FIELDS.values()],
+            "itemsize": size,
+        }
+    ).newbyteorder(order)
+    for version, size in enumerate((348, 540))
+    for order in ("little", "big")
+}
+_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}
+_LPS_FROM_RAS = np.array([[-1.0], [-1.0], [1.0]])
+_SCANNER = 1
+_MAX_EXTENSION_BYTES = 2**28
+
+
+def read(path: Path) -> Grid:
+    """Read a .nii or .nii.gz file, whichever its content says it is."""
+    with path.open("rb") as file:
+        start = file.read(2**13)
+    packed = start.startswith(GZIP_MAGIC)
+    header = _header(isal_zlib.decompressobj(31).decompress(start, 540) if packed else start)
+    shape, dtype = _shape(header), _voxel_type(header)
+    affine = _affine(header, shape)
+    offset = max(int(header["vox_offset"]), header.dtype.itemsize + 4)
+    if offset > _MAX_EXTENSION_BYTES:
+        raise InputError(f"The header puts the voxels at byte {offset:,}. Export the scan again.")
+    data = _unzipped(path.read_bytes(), offset + math.prod(shape) * dtype.itemsize) if packed else read_bytes(path)
+    array = voxels_from(memoryview(data)[offset:], dtype, shape)
+    slope, intercept = header["scl"].tolist()
+    if math.isfinite(slope) and slope != 0 and (slope, intercept) != (1, 0):
+        stored, array = array, np.empty(shape, np.float32)
+        rescale(stored, slope, intercept if math.isfinite(intercept) else 0, array)
+    return Grid(array, affine[:, 2::-1].T, affine[:, 3])
+
+
+def write(volume: Volume, path: Path) -> None:
+    """Write NIfTI-1, with the geometry as both qform and sform."""
+    import nibabel
+
+    affine = np.eye(4)
+    affine[:3] = _LPS_FROM_RAS * np.column_stack([*volume.geometry.steps_mm[::-1], volume.geometry.origin_mm])
+    image: Any = nibabel.Nifti1Image(volume.array.T, affine, dtype=volume.array.dtype)  # type: ignore[no-untyped-call]
+    image.set_qform(affine, _SCANNER)
+    image.set_sform(affine, _SCANNER)
+    image.header.set_xyzt_units("mm")
+    data = image.to_bytes()
+    path.write_bytes(isal_zlib.compress(data, wbits=31) if path.suffix.lower() == ".gz" else data)
+
+
+def _unzipped(packed: bytes, size: int) -> bytes | bytearray:
+    """libdeflate is quickest but takes one gzip member of known size, which is what nearly every file is."""
+    if int.from_bytes(packed[-4:], "little") == size and size < 1100 * len(packed):
+        try:
+            data: bytearray = deflate.gzip_decompress(packed, size)
+        except deflate.DeflateError:
+            raise InputError("The compressed data is damaged. Copy the file again.") from None
+        return data
+    return inflate(packed, size + 2**20)
+
+
+def _header(start: bytes) -> np.void:
+    layout = _HEADERS.get(start[:4])
+    if layout is None or len(start) < layout.itemsize or not (start[344:347] == b"n+1" or start[4:7] == b"n+2"):
+        raise InputError("The file does not start with a NIfTI header. Copy or export it again.")
+    header: np.void = np.frombuffer(start, layout, 1)[0]
+    return header
+
+
+def _shape(header: np.void) -> list[int]:
+    count, *sizes = header["dim"].tolist()
+    if not 3 <= count <= 7 or any(size != 1 for size in sizes[3:count]):
+        found = " x ".join(map(str, sizes[: max(count, 1)]))
+        raise InputError(f"The image has size {found}, which is not one 3D volume. Save one volume a file.")
+    check_size(sizes[2::-1])
+    return list(sizes[2::-1])
+
+
+def _voxel_type(header: np.void) -> np.dtype[Any]:
+    if (code := int(header["datatype"])) not in _TYPES:
+        raise InputError(f"The voxels have NIfTI type {code}, which is not one real number each. Export grey values.")
+    return np.dtype(header.dtype["datatype"].byteorder + _TYPES[code])
+
+
+def _qform(header: np.void) -> NDArray[np.float64]:
+    b, c, d = header["quatern"].tolist()
+    a_squared = 1 - (b * b + c * c + d * d)
+    a = math.sqrt(a_squared) if a_squared > 1e-7 else 0.0  # nifti1_io.c: a half turn, but for float32 rounding
+    rotation = np.array(
+        [
+            [a * a + b * b - c * c - d * d, 2 * (b * c - a * d), 2 * (b * d + a * c)],
+            [2 * (b * c + a * d), a * a + c * c - b * b - d * d, 2 * (c * d - a * b)],
+            [2 * (b * d - a * c), 2 * (c * d + a * b), a * a + d * d - b * b - c * c],
+        ]
+    ) / (a * a + b * b + c * c + d * d)
+    handedness, *spacing = header["pixdim"][:4].tolist()
+    return np.column_stack([rotation * np.abs(spacing) * (1, 1, -1 if handedness < 0 else 1), header["qoffset"]])
+
+
+def _affine(header: np.void, shape: list[int]) -> NDArray[np.float64]:
+    """The [3, 4] map from (x, y, z, 1) indices to LPS millimetres."""
+    qform_code, sform_code = header["qform_code"], header["sform_code"]
+    if qform_code <= 0 and sform_code <= 0:
+        affine = np.diag(np.abs(header["pixdim"][1:5]).astype(float))[:3]  # no orientation: LPS, as ITK has it
+    elif sform_code <= 0 or (qform_code == _SCANNER != sform_code and not _agree(header, shape)):
+        affine = _LPS_FROM_RAS * _qform(header)  # a registered file keeps the scanner's frame here
+    elif qform_code == sform_code and not _agree(header, shape):
+        raise InputError(
+            "The header's qform and sform put the scan in different places, and viewers differ in which they follow. "
+            "Copy the right one over the other, as `fslorient -copysform2qform` does."
+        )
+    else:
+        affine = _LPS_FROM_RAS * header["srow"]
+    affine = affine * _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+    check_steps(affine[:, 2::-1].T)
+    return affine
+
+
+def _agree(header: np.void, shape: list[int]) -> bool:
+    """Whether qform and sform match to half a voxel. A qform cannot hold shear, so a sheared sform is exempt."""
+    sform = header["srow"].astype(float)
+    difference = _qform(header) - sform
+    spacing = np.linalg.norm(sform[:, :3], axis=0)
+    if (np.abs(difference) @ (*shape[::-1], 1)).max() <= 0.5 * spacing.max():
+        return True
+    sheared = abs(np.linalg.det(sform[:, :3])) < (1 - 1e-6) * spacing.prod()
+    same_origin = np.abs(difference[:, 3]).max() <= 0.5 * spacing.max()
+    return bool(sheared and same_origin and (np.linalg.norm(difference[:, :3], axis=0) < 0.6 * spacing).all())

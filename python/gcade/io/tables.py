@@ -1,0 +1,206 @@
+"""The one table reader, for CSV and Excel files as people save them, and the one CSV writer."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.io.atomic import atomic_path
+from gcade.io.names import tidy
+from gcade.io.reading import read_text, reading
+
+TABLE_ENDINGS = (".csv", ".csv.gz", ".tsv", ".xlsx")
+
+Column = str | tuple[str, ...]
+"""A column's name, or its name followed by the other names that it may have in a file."""
+
+_Row = tuple[int, list[str]]
+_HEADER_WITHIN_ROWS = 30
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, by column. Columns that were asked for have the name they were asked by."""
+
+    path: Path
+    columns: Mapping[str, Sequence[str]]
+    lines: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.columns
+
+    def error(self, row: int, message: str) -> InputError:
+        """An error that points at a row."""
+        return InputError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def text(self, column: str) -> list[str]:
+        """A column in which no cell may be empty."""
+        cells = self.columns[column]
+        if not all(cells):
+            raise self.error(cells.index(""), f"{column} is empty. Fill it in, or delete the row.")
+        tidied = {cell: tidy(cell) for cell in set(cells)}
+        return [tidied[cell] for cell in cells]
+
+    def numbers(self, column: str, default: float | None = None) -> NDArray[np.float64]:
+        """A column of finite numbers. Given a `default`, that stands for empty cells and for an absent column."""
+        if default is not None and column not in self:
+            return np.full(len(self), default, dtype=np.float64)
+        cells = self.columns[column]
+        try:
+            values = np.array(cells, dtype=np.float64)
+            if np.isfinite(values).all():
+                return values
+        except ValueError:
+            pass
+        has_points = any("." in cell for cell in cells)
+        return np.array([self._number(column, row, default, has_points) for row in range(len(self))], dtype=np.float64)
+
+    def _number(self, column: str, row: int, default: float | None, has_points: bool) -> float:
+        cell = self.columns[column][row]
+        if not cell and default is not None:
+            return default
+        if "," in cell and has_points:
+            raise self.error(row, f"{column} is {cell!r}, but the column has points too. Use one decimal mark only.")
+        plain = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        if not _NUMBER.fullmatch(plain) or not np.isfinite(float(plain)):
+            raise self.error(row, f"{column} is {cell!r}; it must be a number, such as 12.5.")
+        return float(plain)
+
+    def others(self, row: int, known: Iterable[str]) -> dict[str, str]:
+        """A row's cells in every column but the `known` ones."""
+        return {name: cells[row] for name, cells in self.columns.items() if name not in known}
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    required: Sequence[Column],
+    optional: Sequence[Column] = (),
+    *,
+    sheet: Column | None = None,
+) -> Table:
+    """Read the table whose header row has the `required` columns.
+
+    Names match in any letter case, with or without spaces and underscores. The header also settles the separator,
+    and which sheet of a workbook is meant unless `sheet` names one. Rows above it and empty rows are skipped.
+    """
+    path = Path(path)
+    names = {_key(name): _names(column)[0] for column in (*required, *optional) for name in _names(column)}
+    needed = [_names(column)[0] for column in required]
+    fewest_missing = needed
+    with reading(path, "table"):
+        for rows in _readings(path, sheet):
+            for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
+                header = _header(cells, names)
+                missing = [name for name in needed if name not in header]
+                if not missing:
+                    return _table(path, header, list(rows))
+                fewest_missing = min(fewest_missing, missing, key=len)
+        raise InputError(
+            f"{'The table' if sheet is None else f'Sheet {_names(sheet)[0]}'} has no column "
+            f"{', '.join(fewest_missing)}. Its header row must name {', '.join(needed)}."
+        )
+
+
+def read_list(path: str | os.PathLike[str], header: Column) -> list[str]:
+    """The first column of a table that needs no header row, such as LUNA16's seriesuids.csv."""
+    path = Path(path)
+    with reading(path, "table"):
+        cells = [tidy(_unescaped(row[0].strip().rstrip(";"))) for _, row in next(_readings(path, None))]
+    return cells[1:] if cells and _key(cells[0]) in map(_key, _names(header)) else cells
+
+
+def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write UTF-8 CSV, whole or not at all.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off again.
+    """
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_escaped(cell) for cell in row] for row in (header, *rows))
+    data = text.getvalue().encode(errors="backslashreplace")
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(isal_zlib.compress(data, wbits=31) if scratch.suffix.lower() == ".gz" else data)
+
+
+def _escaped(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _names(column: Column) -> tuple[str, ...]:
+    return (column,) if isinstance(column, str) else column
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _header(cells: list[str], names: Mapping[str, str]) -> list[str]:
+    """The columns' names. Another name for a column counts only where the proper one is absent, and only once."""
+    header = [_unescaped(cell.strip()) for cell in cells]
+    keys = [_key(cell) for cell in header]
+    taken = set()
+    for key, name in names.items():
+        if key in keys and name not in taken:
+            taken.add(name)
+            header = [name if found == key else cell for found, cell in zip(keys, header, strict=True)]
+    return header
+
+
+def _table(path: Path, header: list[str], rows: list[_Row]) -> Table:
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"Two columns are named {repeated[0]}. Rename or delete one.")
+    for line, cells in rows:
+        if len(cells) != len(header):
+            if "".join(cells[len(header) :]).strip():
+                raise InputError(
+                    f"{path}, line {line}: The row has {len(cells)} cells but the header has {len(header)}. "
+                    "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
+                )
+            cells += [""] * (len(header) - len(cells))
+    columns = {name: [_unescaped(cells[k].strip()) for _, cells in rows] for k, name in enumerate(header) if name}
+    return Table(path, columns, [line for line, _ in rows])
+
+
+def _readings(path: Path, sheet: Column | None) -> Iterator[Iterator[_Row]]:
+    """Each way to see the file as rows: a workbook's sheets, or text split at each usual separator."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        yield from map(_filled, _sheets(path, sheet))
+    elif sheet is not None or path.suffix.lower() in (".xls", ".ods"):
+        raise InputError("This is not an Excel workbook that gcade can read. Save it as .xlsx.")
+    else:
+        text = read_text(path)
+        for separator in ",;\t|":
+            yield _filled(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+
+
+def _filled(rows: Iterable[list[str]]) -> Iterator[_Row]:
+    return ((line, cells) for line, cells in enumerate(rows, 1) if "".join(cells).strip())
+
+
+def _sheets(path: Path, sheet: Column | None) -> Iterator[Iterator[list[str]]]:
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    pages = [page for page in book.worksheets if sheet is None or _key(page.title) in map(_key, _names(sheet))]
+    if sheet is not None and not pages:
+        raise InputError(f"The workbook has no sheet {' or '.join(_names(sheet))}, only {', '.join(book.sheetnames)}.")
+    for page in pages:
+        page.reset_dimensions()  # some writers record a wrong extent, which would cut the table short
+        yield (["" if cell is None else str(cell) for cell in row] for row in page.iter_rows(values_only=True))
