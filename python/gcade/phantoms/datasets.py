@@ -1,0 +1,94 @@
+"""Phantoms written as a dataset folder."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gcade.dataset import Dataset
+from gcade.errors import InputError
+from gcade.io import write_volume
+from gcade.io.tables import write_csv
+from gcade.lesions import Lesion
+from gcade.parallel import map_cases
+from gcade.phantoms.phantom import Phantom
+from gcade.phantoms.thorax import chest
+from gcade.phantoms.tof import angiogram
+from gcade.progress import OnProgress, quiet
+
+KINDS: Mapping[str, Callable[..., Phantom]] = {"chest": chest, "angiogram": angiogram}
+
+
+def _write_spheres(path: Path, names: Sequence[str], lesions_by_case: Sequence[Sequence[Lesion]]) -> None:
+    found = [(name, lesion) for name, lesions in zip(names, lesions_by_case, strict=True) for lesion in lesions]
+    others = list(dict.fromkeys(column for _, lesion in found for column in lesion.columns))
+    rows = (
+        [name, *(round(mm, 3) for mm in (*lesion.center_mm, lesion.diameter_mm)), *map(lesion.columns.get, others)]
+        for name, lesion in found
+    )
+    write_csv(path, ["seriesuid", "coordX", "coordY", "coordZ", "diameter_mm", *others], rows)
+
+
+def _fill(
+    folder: Path, names: Sequence[str], make: Callable[[int], Phantom], threads: int | None, progress: OnProgress
+) -> None:
+    def write(index: int, _threads: int) -> tuple[Sequence[Lesion], Sequence[Lesion]]:
+        phantom = make(index)
+        write_volume(phantom.volume, folder / "images" / f"{names[index]}.nii.gz")
+        write_volume(phantom.mask, folder / "masks" / f"{names[index]}.nii.gz")
+        return phantom.lesions, phantom.excluded
+
+    written = map_cases(write, range(len(names)), step="Making phantoms", threads=threads, progress=progress)
+    lesions, excluded = zip(*written, strict=True)
+    _write_spheres(folder / "annotations.csv", names, lesions)
+    if any(excluded):
+        _write_spheres(folder / "annotations_excluded.csv", names, excluded)
+    write_csv(folder / "cases.csv", ["case", "patient"], ([name, name] for name in names))
+
+
+def write_phantoms(
+    folder: str | os.PathLike[str],
+    make: Callable[[int], Phantom],
+    cases: int,
+    *,
+    prefix: str,
+    threads: int | None = None,
+    progress: OnProgress = quiet,
+) -> Dataset:
+    """Write `make(0)`, `make(1)`... as the cases PREFIX-000, PREFIX-001... of a new or empty folder, all or none."""
+    if cases < 1:
+        raise InputError(f"cases is {cases}; give a number of 1 or more.")
+    target = Path(folder).resolve()
+    try:
+        if target.exists() and not (target.is_dir() and next(target.iterdir(), None) is None):
+            raise InputError(f"{folder} already holds something. Name a new or empty folder for the phantoms.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".gcade-", dir=target.parent) as scratch:
+            _fill(Path(scratch, "dataset"), [f"{prefix}-{index:03}" for index in range(cases)], make, threads, progress)
+            Path(scratch, "dataset").replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    return Dataset.open(target)
+
+
+def write_dataset(
+    folder: str | os.PathLike[str],
+    kind: str,
+    cases: int,
+    seed: int = 0,
+    *,
+    size: float = 1.0,
+    threads: int | None = None,
+    progress: OnProgress = quiet,
+) -> Dataset:
+    """Write `cases` phantoms of a kind, "chest" or "angiogram", to a new or empty folder.
+
+    Case k has the seed `(seed, k)`, so datasets with different seeds share neither a phantom nor a case name.
+    """
+    if kind not in KINDS:
+        raise InputError(f"There is no phantom called {kind!r}; choose {' or '.join(KINDS)}.")
+
+    def make(index: int) -> Phantom:
+        return KINDS[kind]((seed, index), size=size)
+
+    return write_phantoms(folder, make, cases, prefix=f"{kind}-{seed}", threads=threads, progress=progress)
