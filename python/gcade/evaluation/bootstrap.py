@@ -70,7 +70,7 @@ class _Ranked:
 
     def count(self, weights: NDArray[np.intp]) -> NDArray[np.intp]:
         np.cumsum(weights.take(self.patients), out=self.totals[1:])
-        return self.totals.take(self.ends)
+        return np.asarray(self.totals[self.ends])
 
 
 def resample(

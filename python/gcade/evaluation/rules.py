@@ -18,13 +18,17 @@ HitTest = Callable[[Floats, Floats, Sequence[Lesion]], NDArray[np.bool_]]
 
 @dataclass(frozen=True)
 class Rule:
-    """`hits` tests marks against lesions and `covers` against excluded findings. `max_marks` caps a scan's marks."""
+    """`hits` tests marks against lesions and `covers` against excluded findings. `max_marks` caps a scan's marks.
+
+    `meaning` ends the sentence "A lesion is found by a mark that ...".
+    """
 
     name: str
     meaning: str
     hits: HitTest
     covers: HitTest
     max_marks: int | None = None
+    uses_masks: bool = False
 
 
 def _clearance(centers_mm: Floats, lesions: Sequence[Lesion]) -> Floats:
@@ -53,7 +57,7 @@ def _inside_mask(centers_mm: Floats, diameters_mm: Floats, lesions: Sequence[Les
 def _bounds_mm(lesion: Lesion) -> Floats:
     """The low and high LPS corners [2, 3] of the box round the painted voxels, or else round the sphere."""
     if lesion.mask is None:
-        return np.add(lesion.center_mm, np.array([[-0.5], [0.5]]) * lesion.diameter_mm)
+        return np.asarray(np.array([[-0.5], [0.5]]) * lesion.diameter_mm + lesion.center_mm)
     corners_zyx = list(product(*((-0.5, side - 0.5) for side in lesion.mask.array.shape)))
     corners_mm = lesion.mask.geometry.index_to_world(corners_zyx)
     return np.array([corners_mm.min(axis=0), corners_mm.max(axis=0)])
@@ -77,12 +81,12 @@ def hit_rule(name: str, min_iou: float = 0.1) -> Rule:
     """The rule with this name. `min_iou` is the overlap that the box rule asks for."""
     if not 0 < min_iou <= 1:
         raise InputError(f"The overlap is {min_iou}; give an intersection over union above 0 and up to 1.")
-    box = f"has a box that overlaps the lesion's with an intersection over union of {min_iou:g} or more"
+    box = f"has a box that overlaps its own with an intersection over union of {min_iou:g} or more"
     rules = (
         LUNA16,
-        Rule("mask", "lies in a painted voxel, or in its sphere where none is painted", _inside_mask, _inside_mask),
+        Rule("mask", "lies in one of its painted voxels", _inside_mask, _inside_mask, uses_masks=True),
         Rule("adam", "lies no farther from its centre than its radius", _up_to_radius, _inside_mask),
-        Rule("box", box, partial(_boxes_overlap, min_iou=min_iou), _inside_mask),
+        Rule("box", box, partial(_boxes_overlap, min_iou=min_iou), _inside_mask, uses_masks=True),
     )
     for rule in rules:
         if rule.name == name.lower():

@@ -59,6 +59,11 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def dashes(index: int) -> str:
+    """The line style of the series with this index, for when colour is not enough."""
+    return ("-", "--", "-.", ":")[index % 4]
+
+
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """A legend at the lower right. Labels are set afterwards, since Matplotlib hides those that start with `_`."""
     box = axes.legend(handles, ["-"] * len(labels), loc="lower right", fontsize=9)

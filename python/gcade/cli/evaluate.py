@@ -1,0 +1,62 @@
+"""`gcade evaluate`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import options, scoring
+from gcade.cli.bars import progress_bars
+
+
+def command(
+    dataset: options.DatasetFolder,
+    findings: Annotated[Path, typer.Argument(metavar="FINDINGS", help="Any system's marks, in LUNA16's columns.")],
+    page: scoring.Page = None,
+    export: scoring.Export = None,
+    as_json: options.Json = False,
+    by: scoring.By = None,
+    sizes: scoring.Sizes = "5,10,20,30",
+    pictures: Annotated[int, typer.Option(min=0, help="Misses, and false positives, to picture in the page.")] = 12,
+    rule: scoring.RuleName = None,
+    min_iou: scoring.MinIou = None,
+    max_marks: scoring.MaxMarks = None,
+    refused: scoring.Refused = "stop",
+    ignore_unknown: scoring.IgnoreUnknown = False,
+    bootstrap: scoring.Bootstrap = 1000,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Score findings: the FROC curve and the CPM, with intervals.
+
+    \b
+    Example:
+      gcade evaluate data/test found.csv -o report.html
+    """
+    from gcade.dataset import Dataset
+    from gcade.evaluation import evaluate
+    from gcade.report.evaluation import evaluation_report
+
+    scoring.check_outputs(page, export, (dataset, findings))
+    columns, edges_mm, sections = by or [], scoring.size_edges_mm(sizes), []
+    with progress_bars() as progress:
+        evaluation = evaluate(
+            Dataset.open(dataset),
+            findings,
+            rule=scoring.chosen_rule(rule, min_iou),
+            max_marks=max_marks,
+            refused=refused,
+            ignore_unknown=ignore_unknown,
+            bootstrap=bootstrap,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
+        if page is not None:
+            from gcade.report.galleries import galleries
+
+            sections = galleries(evaluation, errors=pictures, threads=threads, progress=progress)
+    report = evaluation_report(evaluation, by=columns, size_edges_mm=edges_mm, pictures=sections)
+    summary = partial(evaluation.to_dict, *columns, size_edges_mm=edges_mm)
+    scoring.deliver(report, summary if as_json else None, page, export)

@@ -1,0 +1,229 @@
+"""The scores of one system on one dataset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.evaluation.bootstrap import Interval, Resamples, resample
+from gcade.evaluation.froc import RATES, Curve, froc_curve
+from gcade.evaluation.matching import Match, Outcome
+from gcade.evaluation.rules import Rule
+from gcade.evaluation.strata import SIZE_EDGES_MM, lesion_columns, strata
+from gcade.io.findings_csv import Marks
+from gcade.lesions import Lesion
+
+if TYPE_CHECKING:
+    from gcade.dataset import Case
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredCase:
+    """A case, its lesions, the system's marks on it, and how they match."""
+
+    case: Case
+    lesions: tuple[Lesion, ...]
+    marks: Marks
+    match: Match
+
+
+@dataclass(frozen=True)
+class ScoredPlace:
+    """A lesion with its best mark's score (-inf if it has none), or a false mark with its own."""
+
+    case: Case
+    place: Lesion
+    score: float
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """What the marks that pass the model's own threshold achieve."""
+
+    tp: int
+    fp: int
+    sensitivity: float
+    fp_per_scan: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """What `evaluate` returns. Counts take in every mark, however low its score.
+
+    `unscored` gives the reason for each case that the detector refused or never saw, whether it is among `cases` or
+    was left out. `unknown` names the cases outside the dataset whose marks were ignored.
+    """
+
+    cases: tuple[ScoredCase, ...]
+    rule: Rule
+    bootstrap: int = 1000
+    seed: int = 0
+    unscored: Mapping[str, str] = field(default_factory=dict)
+    unknown: tuple[str, ...] = ()
+    lesion_scores: NDArray[np.float64] = field(init=False)
+    false_scores: NDArray[np.float64] = field(init=False)
+    curve: Curve = field(init=False)
+
+    def __post_init__(self) -> None:
+        if not self.cases:
+            raise InputError("No case is left to score.")
+        hits = np.concatenate([scored.match.lesion_scores for scored in self.cases])
+        false = np.concatenate([scored.match.false_scores for scored in self.cases])
+        curve = froc_curve(hits, false, math.fsum(scored.case.scan_share for scored in self.cases))
+        for name, value in (("lesion_scores", hits), ("false_scores", false), ("curve", curve)):
+            object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        return f"Evaluation(cpm={self.cpm:.4f}, tp={self.tp}, fp={self.fp}, fn={self.fn}, rule={self.rule.name!r})"
+
+    @property
+    def cpm(self) -> float:
+        """The mean sensitivity at `RATES`."""
+        return self.curve.cpm
+
+    @property
+    def sensitivity(self) -> tuple[float, ...]:
+        """The sensitivity at each of `RATES`."""
+        return tuple(self.curve.sensitivity_at().tolist())
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The lowest score that keeps within each of `RATES`; infinite where none does."""
+        return tuple(self.curve.threshold_at().tolist())
+
+    @property
+    def tp(self) -> int:
+        """Lesions that a mark hits."""
+        return int(self.curve.found[-1])
+
+    @property
+    def fp(self) -> int:
+        """False marks."""
+        return len(self.false_scores)
+
+    @property
+    def fn(self) -> int:
+        """Lesions that no mark hits."""
+        return self.curve.lesions - self.tp
+
+    @property
+    def patients(self) -> int:
+        """How many patients the cases come from."""
+        return len({scored.case.patient for scored in self.cases})
+
+    @cached_property
+    def mark_counts(self) -> dict[str, int]:
+        """The marks that are neither a lesion's best nor false, by the reason."""
+        outcomes = np.concatenate([scored.match.outcomes for scored in self.cases])
+        counts = np.bincount(outcomes, minlength=len(Outcome)).tolist()
+        others = {kind.name.lower(): counts[kind] for kind in Outcome if kind not in (Outcome.FALSE, Outcome.ON_LESION)}
+        return {"duplicates": sum(scored.match.duplicates for scored in self.cases), **others}
+
+    @cached_property
+    def resamples(self) -> Resamples | None:
+        """The bootstrap's curves; None if it is switched off or there is one patient."""
+        matches, cases = [scored.match for scored in self.cases], [scored.case for scored in self.cases]
+        patients, shares = [case.patient for case in cases], [case.scan_share for case in cases]
+        return resample(matches, patients, shares, samples=self.bootstrap, seed=self.seed)
+
+    @property
+    def cpm_interval(self) -> Interval | None:
+        """The CPM's 95% interval."""
+        return None if self.resamples is None else Interval.of(self.resamples.cpm)
+
+    @property
+    def sensitivity_intervals(self) -> list[Interval] | None:
+        """The 95% interval of the sensitivity at each of `RATES`."""
+        return None if self.resamples is None else [Interval.of(column) for column in self.resamples.sensitivity.T]
+
+    @cached_property
+    def operating_point(self) -> OperatingPoint | None:
+        """The result of the marks that pass; None if the findings do not say which do."""
+        marked = [(scored.match, scored.marks.passes) for scored in self.cases if len(scored.match.scores)]
+        if not marked or any(passes is None for _, passes in marked):
+            return None
+        tp = sum(int(match.hits[passes].any(axis=0).sum()) for match, passes in marked)
+        fp = sum(int(match.is_false[passes].sum()) for match, passes in marked)
+        return OperatingPoint(tp, fp, tp / self.curve.lesions, fp / self.curve.scans)
+
+    @cached_property
+    def lesions(self) -> list[ScoredPlace]:
+        """Every lesion, in the dataset's order."""
+        return [
+            ScoredPlace(scored.case, lesion, score)
+            for scored in self.cases
+            for lesion, score in zip(scored.lesions, scored.match.lesion_scores.tolist(), strict=True)
+        ]
+
+    def false_marks(self, most: int | None = None) -> list[ScoredPlace]:
+        """The false marks, highest score first. A diameter that the findings do not give is NaN."""
+        where = [(scored, mark) for scored in self.cases for mark in np.flatnonzero(scored.match.is_false).tolist()]
+        worst = (where[index] for index in np.argsort(-self.false_scores, kind="stable")[:most])
+        return [
+            ScoredPlace(
+                scored.case,
+                Lesion(tuple(scored.marks.center_mm[mark].tolist()), float(scored.marks.diameter_mm[mark])),
+                float(scored.match.scores[mark]),
+            )
+            for scored, mark in worst
+        ]
+
+    def subset(self, names: Iterable[str]) -> Evaluation:
+        """The evaluation of the named cases alone, such as one fold."""
+        wanted = set(names)
+        return replace(self, cases=tuple(scored for scored in self.cases if scored.case.name in wanted))
+
+    def by(self, *columns: str, size_edges_mm: Sequence[float] = SIZE_EDGES_MM) -> dict[str, dict[str, Curve]]:
+        """A curve for each group of lesions, by size and by each named column of the annotations or the cases.
+
+        Every group is set against all the false marks, so all are read at the same thresholds.
+        """
+        values = lesion_columns((lesion.case, lesion.place) for lesion in self.lesions)
+        return {
+            name: {
+                label: froc_curve(self.lesion_scores[members], self.false_scores, self.curve.scans)
+                for label, members in groups.items()
+            }
+            for name, groups in strata(values, columns, size_edges_mm).items()
+        }
+
+    def to_dict(self, *columns: str, size_edges_mm: Sequence[float] = SIZE_EDGES_MM) -> dict[str, Any]:
+        """What `gcade evaluate --json` prints. The arguments are those of `by`."""
+        cpm, each, point = self.cpm_interval, self.sensitivity_intervals, self.operating_point
+        return {
+            "cpm": self.cpm,
+            "cpm_interval": cpm and asdict(cpm),
+            "rates": RATES,
+            "sensitivity": self.sensitivity,
+            "sensitivity_intervals": each and [asdict(interval) for interval in each],
+            "thresholds": self.thresholds,
+            "tp": self.tp,
+            "fp": self.fp,
+            "fn": self.fn,
+            "other_marks": self.mark_counts,
+            "operating_point": point and asdict(point),
+            "cases": len(self.cases),
+            "patients": self.patients,
+            "scans": self.curve.scans,
+            "lesions": self.curve.lesions,
+            "rule": self.rule.name,
+            "max_marks": self.rule.max_marks,
+            "bootstrap": self.bootstrap,
+            "seed": self.seed,
+            "unscored": dict(self.unscored),
+            "unknown": self.unknown,
+            "by": {
+                name: {
+                    label: {"lesions": curve.lesions, "cpm": curve.cpm, "sensitivity": curve.sensitivity_at().tolist()}
+                    for label, curve in groups.items()
+                }
+                for name, groups in self.by(*columns, size_edges_mm=size_edges_mm).items()
+            },
+        }

@@ -1,0 +1,130 @@
+"""Scoring one system's findings on a dataset."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gcade.errors import InputError
+from gcade.evaluation.matching import match_marks
+from gcade.evaluation.result import Evaluation, ScoredCase
+from gcade.evaluation.rules import Rule
+from gcade.evaluation.truth import Truth, read_truth, some
+from gcade.findings import Findings
+from gcade.io.findings_csv import FindingsTable, Marks, read_findings
+from gcade.progress import OnProgress, quiet
+
+if TYPE_CHECKING:
+    from gcade.dataset import Dataset
+
+FindingsSource = str | os.PathLike[str] | Mapping[str, Findings]
+"""A findings table's path, or each case's findings by its name."""
+
+REFUSED_POLICIES = ("stop", "miss", "skip")
+
+
+def evaluate(
+    dataset: Dataset,
+    findings: FindingsSource,
+    *,
+    rule: str | Rule | None = None,
+    max_marks: int | None = None,
+    refused: str = "stop",
+    ignore_unknown: bool = False,
+    bootstrap: int = 1000,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: OnProgress = quiet,
+) -> Evaluation:
+    """Score findings against a dataset's lesions. No scan is read.
+
+    `rule` is luna16, mask, adam or box; by default luna16 for spheres and mask for painted lesions. `max_marks`
+    replaces the rule's cap on a scan's marks, and 0 lifts it. A case that the status file beside the findings does not
+    list as scored is an error, unless `refused` is "miss" (its lesions count as missed) or "skip" (it is left out).
+    Marks on a case outside the dataset are an error, unless `ignore_unknown`. The `bootstrap` resamples of patients
+    are drawn only when an interval is first asked for.
+    """
+    truth = read_truth(dataset, rule, threads=threads, progress=progress)
+    return score(
+        truth,
+        findings,
+        max_marks=max_marks,
+        refused=refused,
+        ignore_unknown=ignore_unknown,
+        bootstrap=bootstrap,
+        seed=seed,
+    )
+
+
+def score(
+    truth: Truth,
+    findings: FindingsSource,
+    *,
+    max_marks: int | None = None,
+    refused: str = "stop",
+    ignore_unknown: bool = False,
+    bootstrap: int = 1000,
+    seed: int = 0,
+) -> Evaluation:
+    """`evaluate` for a truth that is already read, so that many systems can share it."""
+    if refused not in REFUSED_POLICIES:
+        raise InputError(f"refused is {refused!r}; choose one of {', '.join(REFUSED_POLICIES)}.")
+    for name, value in (("max_marks", max_marks or 0), ("bootstrap", bootstrap), ("seed", seed)):
+        if value < 0:
+            raise InputError(f"{name} is {value}; it must be 0 or more.")
+    if isinstance(findings, Mapping):
+        source, table = (
+            "The findings",
+            FindingsTable({name: _marks(name, findings[name]) for name in findings}, {}, None),
+        )
+    else:
+        source, table = str(findings), read_findings(findings)
+    if not ignore_unknown or table.marks.keys().isdisjoint(case.name for case in truth.cases):
+        remedy = "Correct the names, or pass --ignore-unknown to score the dataset's cases only."
+        truth.require_known(table.marks, source, "Correct the names." if ignore_unknown else remedy)
+    unscored = _unscored(truth, table)
+    if unscored and refused == "stop":
+        raise InputError(
+            f"{source}: the status file says that {some(list(unscored))} went unscored "
+            f"({next(iter(unscored.values())).rstrip('.')}). Run the detector again, or pass --refused miss "
+            "to count such a case's lesions as missed, or --refused skip to leave it out."
+        )
+
+    rule = truth.rule if max_marks is None else replace(truth.rule, max_marks=max_marks or None)
+    cases, no_marks = [], _marks("", ())
+    for case, lesions in zip(truth.cases, truth.lesions, strict=True):
+        if case.name not in unscored or refused == "miss":
+            marks = table.marks.get(case.name, no_marks)
+            match = match_marks(
+                marks.center_mm,
+                marks.probability,
+                lesions,
+                case.excluded,
+                case.counted_box_mm,
+                rule=rule,
+                diameters_mm=marks.diameter_mm,
+                max_marks=rule.max_marks,
+            )
+            cases.append(ScoredCase(case, lesions, marks, match))
+    unknown = tuple(sorted(table.marks.keys() - {case.name for case in truth.cases}))
+    return Evaluation(tuple(cases), rule, bootstrap, seed, unscored, unknown)
+
+
+def _marks(case: str, findings: Findings) -> Marks:
+    rows = np.array([(*mark.center_mm, mark.probability, mark.diameter_mm) for mark in findings], float).reshape(-1, 5)
+    if not np.isfinite(rows[:, :4]).all():
+        raise InputError(f"A finding of case {case} has a position or a probability that is not a finite number.")
+    return Marks(rows[:, :3], rows[:, 3], rows[:, 4], np.array([mark.passes for mark in findings], dtype=bool))
+
+
+def _unscored(truth: Truth, table: FindingsTable) -> dict[str, str]:
+    """The cases that the detector refused or never saw, each with the reason."""
+    return {
+        case.name: f"refused: {table.refused[case.name]}" if case.name in table.refused else "never run"
+        for case in truth.cases
+        if table.scored is not None and case.name not in table.scored and case.name not in table.marks
+    }

@@ -1,0 +1,202 @@
+"""The report on one system: its FROC curve, its tables, and pictures of what it got wrong."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from gcade.evaluation import Evaluation
+from gcade.evaluation.froc import Curve
+from gcade.evaluation.result import ScoredPlace
+from gcade.evaluation.strata import DIAMETER, SIZE_EDGES_MM
+from gcade.evaluation.truth import some
+from gcade.io.findings_csv import POINT_COLUMNS
+from gcade.progress import OnProgress, quiet
+from gcade.report.document import Plot, Report, Section
+from gcade.report.froc_plot import Series, draw_froc
+from gcade.report.numbers import RATE_LABELS, counted, fixed, span
+from gcade.report.page import Table
+
+_CURVE_COLUMNS = ("Lesions", *RATE_LABELS, "CPM")
+_OTHER_MARKS = {
+    "duplicates": "Further marks on a found lesion",
+    "on_excluded": "Marks on an excluded finding",
+    "outside_box": "Marks outside the counted box",
+    "over_cap": "Marks over the cap for one scan",
+}
+
+
+def write_evaluation_page(
+    path: str | os.PathLike[str],
+    evaluation: Evaluation,
+    *,
+    title: str = "Detection performance",
+    note: str = "",
+    folds: Mapping[str, Iterable[str]] | None = None,
+    tables: Sequence[Table] = (),
+    hits: int = 0,
+    threads: int | None = None,
+    progress: OnProgress = quiet,
+) -> None:
+    """Write the page of `gcade evaluate`, with pictures of the misses, the worst false marks and the `hits` best hits.
+
+    `folds` maps each fold's name to its cases' names, and adds a curve for each. `tables` follow the curve.
+    """
+    from gcade.report.galleries import galleries
+
+    pictures = galleries(evaluation, hits=hits, threads=threads, progress=progress)
+    evaluation_report(evaluation, title=title, note=note, folds=folds, tables=tables, pictures=pictures).write_page(
+        path
+    )
+
+
+def evaluation_report(
+    evaluation: Evaluation,
+    *,
+    title: str = "Detection performance",
+    note: str = "",
+    folds: Mapping[str, Iterable[str]] | None = None,
+    tables: Sequence[Table] = (),
+    by: Sequence[str] = (),
+    size_edges_mm: Sequence[float] = SIZE_EDGES_MM,
+    pictures: Sequence[Section] = (),
+) -> Report:
+    """The report, with lesions grouped by size and by the columns `by`. `pictures` come from `galleries`."""
+    fold_curves = _fold_curves(evaluation, folds or {})
+    series = [
+        Series(
+            f"{'All folds' if folds else 'All cases'}, CPM {fixed(evaluation.cpm)}",
+            evaluation.curve,
+            evaluation.resamples,
+        ),
+        *(Series(f"{name}, CPM {fixed(curve.cpm)}", curve, faint=True) for name, curve in fold_curves.items()),
+    ]
+    plot = Plot("FROC curve", curve_caption(evaluation), lambda figure: draw_froc(figure.subplots(), series))
+    by_fold = [curve_table("Sensitivity by fold", "Fold", fold_curves)] if fold_curves else []
+    groups = [
+        curve_table(f"Sensitivity by {heading(name).lower()}", heading(name), curves)
+        for name, curves in evaluation.by(*by, size_edges_mm=size_edges_mm).items()
+    ]
+    grouping = "Each group is set against all the false marks, so a column has one threshold for all of its rows."
+    sections = [
+        Section("Sensitivity and false positives", "", [plot], [_operating_points(evaluation), *by_fold, *tables]),
+        Section("By kind of lesion", grouping, tables=groups),
+        *pictures,
+        Section("Method", method(evaluation), tables=[_counts(evaluation)], detail=True),
+    ]
+    return Report(title, _headline(evaluation), sections, note, warnings(evaluation), lambda: _data(evaluation))
+
+
+def heading(column: str) -> str:
+    """How a column that groups lesions is called in a table."""
+    return "Diameter (mm)" if column == DIAMETER else column
+
+
+def curve_caption(evaluation: Evaluation) -> str:
+    """What a FROC plot shows."""
+    text = f"{counted(evaluation.curve.lesions, 'lesion')} in {counted(len(evaluation.cases), 'case')}. "
+    text += "Dots mark the seven rates whose mean sensitivity is the competition performance metric (CPM)."
+    if evaluation.resamples is None:
+        return text
+    return f"{text} Shading is the pointwise 95% band from {counted(evaluation.bootstrap, 'resample')} of patients."
+
+
+def curve_table(title: str, label: str, curves: Mapping[str, Curve]) -> Table:
+    """A row for each curve: its lesions, its sensitivity at the seven rates, and their mean."""
+    rows = [
+        (name, curve.lesions, *map(fixed, curve.sensitivity_at()), fixed(curve.cpm)) for name, curve in curves.items()
+    ]
+    return Table(title, (label, *_CURVE_COLUMNS), rows, "Columns 1/8 to 8 are false positives per scan.")
+
+
+def method(evaluation: Evaluation) -> str:
+    """How the marks were scored, in words that can go into a paper."""
+    rule = evaluation.rule
+    text = (
+        f"Hit rule {rule.name}: a lesion is found by a mark that {rule.meaning}, and takes the score of its best mark. "
+        "A mark that finds no lesion is a false positive, unless it lies on an excluded finding or outside the part of "
+        "the case that is counted."
+    )
+    if rule.max_marks:
+        text += f" No more than a scan's best {counted(rule.max_marks, 'mark')} count."
+    if evaluation.curve.scans != len(evaluation.cases):
+        text += f" Some cases are crops, so that all are worth {evaluation.curve.scans:.4g} scans in the rate."
+    if evaluation.resamples is not None:
+        text += (
+            f" Intervals are percentiles of a bootstrap over {evaluation.patients:,} patients (seed {evaluation.seed})."
+        )
+    return text
+
+
+def warnings(evaluation: Evaluation) -> list[str]:
+    """What was left out or not scored, which a reader of the numbers must know."""
+    found = []
+    if unscored := list(evaluation.unscored):
+        kept = any(scored.case.name == unscored[0] for scored in evaluation.cases)
+        effect = "Their lesions count as missed" if kept else "They are left out"
+        found.append(f"Cases that the detector refused or never saw: {some(unscored)}. {effect}.")
+    if evaluation.unknown:
+        found.append(f"Marks on cases outside the dataset were ignored: {some(list(evaluation.unknown))}.")
+    return found
+
+
+def _fold_curves(evaluation: Evaluation, folds: Mapping[str, Iterable[str]]) -> dict[str, Curve]:
+    """A fold with no lesion, or worth no scan, has no curve."""
+    diseased = {scored.case.name for scored in evaluation.cases if scored.lesions}
+    counting = {scored.case.name for scored in evaluation.cases if scored.case.scan_share}
+    members = {name: set(cases) for name, cases in folds.items()}
+    return {
+        name: evaluation.subset(cases).curve for name, cases in members.items() if cases & diseased and cases & counting
+    }
+
+
+def _headline(evaluation: Evaluation) -> list[tuple[str, str, str]]:
+    curve, interval, point = evaluation.curve, evaluation.cpm_interval, evaluation.operating_point
+    numbers = [("CPM", fixed(evaluation.cpm), f"95% CI {span(interval.low, interval.high)}" if interval else "")]
+    if point is not None:
+        found = f"{point.tp:,} of {curve.lesions:,} lesions, {fixed(point.fp_per_scan, 2)} false positives per scan"
+        numbers.append(("Sensitivity of the marks that pass", fixed(point.sensitivity), found))
+    return [
+        *numbers,
+        (
+            "Lesions found at any score",
+            f"{evaluation.tp:,} of {curve.lesions:,}",
+            counted(evaluation.fp, "false positive"),
+        ),
+        (
+            "Cases",
+            f"{len(evaluation.cases):,}",
+            f"{counted(evaluation.patients, 'patient')}, {evaluation.rule.name} rule",
+        ),
+    ]
+
+
+def _operating_points(evaluation: Evaluation) -> Table:
+    columns = {"False positives per scan": RATE_LABELS, "Sensitivity": tuple(map(fixed, evaluation.sensitivity))}
+    if intervals := evaluation.sensitivity_intervals:
+        columns["95% CI"] = tuple(span(interval.low, interval.high) for interval in intervals)
+    columns["Threshold"] = tuple("none" if math.isinf(cut) else f"{cut:.6g}" for cut in evaluation.thresholds)
+    note = "The threshold is the lowest score that keeps within the rate, when the marks that reach it are shown."
+    return Table("Operating points", list(columns), list(zip(*columns.values(), strict=True)), note)
+
+
+def _counts(evaluation: Evaluation) -> Table:
+    rows = [("Lesions found", evaluation.tp), ("Lesions missed", evaluation.fn), ("False positives", evaluation.fp)]
+    rows += [(_OTHER_MARKS[kind], count) for kind, count in evaluation.mark_counts.items() if count]
+    return Table("Counts at any score", ("Outcome", "Number"), rows)
+
+
+def _data(evaluation: Evaluation) -> list[Table]:
+    def cells(*values: float) -> list[float | str]:
+        return [value if math.isfinite(value) else "" for value in values]
+
+    def places(title: str, found: Sequence[ScoredPlace]) -> Table:
+        rows = [(one.case.name, *cells(*one.place.center_mm, one.place.diameter_mm, one.score)) for one in found]
+        return Table(title, ("seriesuid", *POINT_COLUMNS, "diameter_mm", "probability"), rows)
+
+    curve = evaluation.curve
+    points = zip(curve.thresholds.tolist(), curve.rates.tolist(), curve.sensitivities.tolist(), strict=True)
+    return [
+        Table("Curve points", ("threshold", "fp_per_scan", "sensitivity"), [cells(*point) for point in points]),
+        places("Lesions", evaluation.lesions),
+        places("False positives", evaluation.false_marks()),
+    ]

@@ -1,0 +1,104 @@
+"""Pictures of an evaluation's best hits, misses and worst false positives. Each scan is read once."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gcade.evaluation import Evaluation
+from gcade.evaluation.result import ScoredPlace
+from gcade.parallel import map_cases
+from gcade.progress import OnProgress, quiet
+from gcade.report.document import Section
+from gcade.report.numbers import counted
+from gcade.report.page import Picture
+from gcade.report.planes import BLUE, GREEN, ORANGE, planes_uri
+
+if TYPE_CHECKING:
+    from gcade.dataset import Case
+
+MISS_RATE = 1.0
+"""A lesion is pictured as missed when it is not found within this many false positives per scan."""
+
+_UNSIZED_MARK_MM = 10.0
+
+
+@dataclass(frozen=True)
+class _Gallery:
+    heading: str
+    text: str
+    colour: str
+    places: list[ScoredPlace]
+
+
+def galleries(
+    evaluation: Evaluation, *, errors: int = 12, hits: int = 0, threads: int | None = None, progress: OnProgress = quiet
+) -> list[Section]:
+    """Up to `hits` hits, `errors` misses and `errors` false positives, from the cases that have a scan."""
+    chosen = _choose(evaluation, errors, hits)
+    if not chosen:
+        return []
+    shown = [(place, gallery.colour) for gallery in chosen for place in gallery.places]
+
+    def draw(case: Case, threads: int) -> dict[ScoredPlace, Picture]:
+        volume, pictures = case.read_volume(threads), {}
+        for one, colour in shown:
+            if one.case is case:
+                size_mm = one.place.diameter_mm if one.place.diameter_mm > 0 else _UNSIZED_MARK_MM
+                uri = planes_uri(volume, one.place.center_mm, size_mm, mask=one.place.mask, colour=colour)
+                pictures[one] = Picture(uri, case.name, _caption(one))
+        return pictures
+
+    cases = list(dict.fromkeys(place.case for place, _ in shown))
+    drawn = map_cases(draw, cases, step="Drawing pictures", threads=threads, progress=progress)
+    pictures = {place: picture for of_case in drawn for place, picture in of_case.items()}
+    return [
+        Section(gallery.heading, gallery.text, pictures=[pictures[place] for place in gallery.places])
+        for gallery in chosen
+    ]
+
+
+def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
+    def pictured(places: list[ScoredPlace], most: int) -> list[ScoredPlace]:
+        return [place for place in places if place.case.image is not None][:most]
+
+    with_scan = sum(scored.case.image is not None for scored in evaluation.cases)
+    if not with_scan:
+        return []
+    threshold = float(evaluation.curve.threshold_at(MISS_RATE))
+    lesions = sorted(evaluation.lesions, key=lambda lesion: (lesion.score, -lesion.place.diameter_mm))
+    missed, found = (
+        [one for one in lesions if one.score < threshold],
+        [one for one in lesions if one.score >= threshold],
+    )
+    false = evaluation.false_marks(errors if with_scan == len(evaluation.cases) else None)
+    planes = "Each picture shows the axial, coronal and sagittal planes."
+    at_rate = f"at {MISS_RATE:g} false positive per scan"
+    candidates = [
+        _Gallery(
+            "Best hits",
+            f"Found {at_rate}: {counted(len(found), 'lesion')}. These score highest. {planes}",
+            GREEN,
+            pictured(found[::-1], hits),
+        ),
+        _Gallery(
+            "Misses",
+            f"Missed {at_rate}: {counted(len(missed), 'lesion')}. The lowest scores come first. {planes}",
+            BLUE,
+            pictured(missed, errors),
+        ),
+        _Gallery(
+            "Worst false positives",
+            f"The false marks with the highest scores. {planes}",
+            ORANGE,
+            pictured(false, errors),
+        ),
+    ]
+    return [gallery for gallery in candidates if gallery.places]
+
+
+def _caption(one: ScoredPlace) -> str:
+    score = "No mark" if math.isinf(one.score) else f"Score {one.score:.4g}"
+    size = f", {one.place.diameter_mm:.1f} mm" if one.place.diameter_mm > 0 else ""
+    return f"{score}{size}, at LPS ({', '.join(f'{x:z.1f}' for x in one.place.center_mm)})"
