@@ -28,16 +28,16 @@ def test_planes_hang_the_same_way_for_any_spacing_and_direction(seed, spacing):
 
 
 @pytest.mark.parametrize(
-    ("values", "modality", "window"),
+    ("values", "hounsfield", "window"),
     [
-        ([-850] * 9 + [40], None, LUNG_WINDOW),
-        ([30, 60, 90], "CT", SOFT_TISSUE_WINDOW),
-        ([100] * 500 + [900] * 500, "MR", (100, 900)),
-        ([7, 7, np.nan], None, (7, 8)),
+        ([-850] * 9 + [40], True, LUNG_WINDOW),
+        ([30, 60, 90], True, SOFT_TISSUE_WINDOW),
+        ([100] * 500 + [900] * 500, False, (100, 900)),
+        ([7, 7, np.nan], False, (7, 8)),
     ],
 )
-def test_window_suits_what_is_in_view(values, modality, window):
-    assert choose_window(np.float32(values), modality) == window
+def test_window_suits_what_is_in_view(values, hounsfield, window):
+    assert choose_window(np.float32(values), hounsfield) == window
 
 
 def test_a_point_outside_the_scan_shows_no_anatomy():

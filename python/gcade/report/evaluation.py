@@ -91,13 +91,19 @@ def heading(column: str) -> str:
     return "Diameter (mm)" if column == DIAMETER else column
 
 
-def curve_caption(evaluation: Evaluation) -> str:
+def curve_caption(evaluation: Evaluation, band: bool = True) -> str:
     """What a FROC plot shows."""
     text = f"{counted(evaluation.curve.lesions, 'lesion')} in {counted(len(evaluation.cases), 'case')}. "
     text += "Dots mark the seven rates whose mean sensitivity is the competition performance metric (CPM)."
-    if evaluation.resamples is None:
+    if not band or evaluation.resamples is None:
         return text
     return f"{text} Shading is the pointwise 95% band from {counted(evaluation.bootstrap, 'resample')} of patients."
+
+
+def cpm_headline(evaluation: Evaluation, label: str = "CPM") -> tuple[str, str, str]:
+    """The CPM with its interval, for the top of a report."""
+    interval = evaluation.cpm_interval
+    return label, fixed(evaluation.cpm), f"95% CI {span(interval.low, interval.high)}" if interval else ""
 
 
 def curve_table(title: str, label: str, curves: Mapping[str, Curve]) -> Table:
@@ -150,8 +156,7 @@ def _fold_curves(evaluation: Evaluation, folds: Mapping[str, Iterable[str]]) -> 
 
 
 def _headline(evaluation: Evaluation) -> list[tuple[str, str, str]]:
-    curve, interval, point = evaluation.curve, evaluation.cpm_interval, evaluation.operating_point
-    numbers = [("CPM", fixed(evaluation.cpm), f"95% CI {span(interval.low, interval.high)}" if interval else "")]
+    curve, point, numbers = evaluation.curve, evaluation.operating_point, [cpm_headline(evaluation)]
     if point is not None:
         found = f"{point.tp:,} of {curve.lesions:,} lesions, {fixed(point.fp_per_scan, 2)} false positives per scan"
         numbers.append(("Sensitivity of the marks that pass", fixed(point.sensitivity), found))

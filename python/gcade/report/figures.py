@@ -64,11 +64,16 @@ def dashes(index: int) -> str:
     return ("-", "--", "-.", ":")[index % 4]
 
 
+def printable(label: str) -> str:
+    """A user's words without control characters, which SVG cannot hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in label)
+
+
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """A legend at the lower right. Labels are set afterwards, since Matplotlib hides those that start with `_`."""
     box = axes.legend(handles, ["-"] * len(labels), loc="lower right", fontsize=9)
     for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set_text("".join(letter if letter.isprintable() else " " for letter in label))
+        text.set_text(printable(label))
 
 
 def figure_uri(figure: Figure) -> str:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from gcade.evaluation import Evaluation
 from gcade.evaluation.result import ScoredPlace
+from gcade.lesions import spelled
 from gcade.parallel import map_cases
 from gcade.progress import OnProgress, quiet
 from gcade.report.document import Section
-from gcade.report.numbers import counted
+from gcade.report.numbers import counted, per_scan
 from gcade.report.page import Picture
 from gcade.report.planes import BLUE, GREEN, ORANGE, planes_uri
 
@@ -74,7 +75,7 @@ def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
     )
     false = evaluation.false_marks(errors if with_scan == len(evaluation.cases) else None)
     planes = "Each picture shows the axial, coronal and sagittal planes."
-    at_rate = f"at {MISS_RATE:g} false positive per scan"
+    at_rate = f"at {per_scan(MISS_RATE)}"
     candidates = [
         _Gallery(
             "Best hits",
@@ -101,4 +102,4 @@ def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
 def _caption(one: ScoredPlace) -> str:
     score = "No mark" if math.isinf(one.score) else f"Score {one.score:.4g}"
     size = f", {one.place.diameter_mm:.1f} mm" if one.place.diameter_mm > 0 else ""
-    return f"{score}{size}, at LPS ({', '.join(f'{x:z.1f}' for x in one.place.center_mm)})"
+    return f"{score}{size}, at LPS {spelled(one.place.center_mm)}"

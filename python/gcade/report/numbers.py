@@ -26,3 +26,8 @@ def p_value(p: float) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as "1 case" and "1,200 cases"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def per_scan(rate: float) -> str:
+    """Such as "1 false positive per scan"."""
+    return f"{rate:g} false positive{'' if rate == 1 else 's'} per scan"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
+from gcade.modality import is_hounsfield
 from gcade.report.page import data_uri
 from gcade.volume import Point, Volume
 
@@ -45,16 +46,14 @@ def sample_planes(volume: Volume, center_mm: Point, field_mm: float, order: int 
     return values
 
 
-def choose_window(values: NDArray[np.float32], modality: str | None) -> Window:
+def choose_window(values: NDArray[np.float32], hounsfield: bool) -> Window:
     """The lung window for CT with air in view, the soft-tissue window for other CT, else the range in view."""
     seen = values[np.isfinite(values)]
     if not seen.size:
         return 0.0, 1.0
     low, tenth, high = np.percentile(seen, (0.5, 10, 99.9)).tolist()
-    if modality in ("CT", None) and -3100 < tenth < -500:
-        return LUNG_WINDOW
-    if modality == "CT":
-        return SOFT_TISSUE_WINDOW
+    if hounsfield:
+        return LUNG_WINDOW if tenth < -500 else SOFT_TISSUE_WINDOW
     return low, high if high > low else low + 1
 
 
@@ -100,7 +99,7 @@ def planes_image(
     """
     field_mm = max(48.0, 3 * diameter_mm)
     values = sample_planes(volume, center_mm, field_mm)
-    black, white = window or choose_window(values, volume.modality)
+    black, white = window or choose_window(values, is_hounsfield(volume))
     grey = np.clip(np.nan_to_num((values - black) * (255 / (white - black))), 0, 255).astype(np.uint8)
     rgb = np.where(np.isnan(values)[..., None], np.array([18, 26, 44], np.uint8), grey[..., None])
     outline = None if mask is None else _outline(mask, center_mm, field_mm)

@@ -144,6 +144,8 @@ def analyse(merit: Merit, method: str = "OR", effects: str = "RRRC") -> Analysis
     def differences(reader: int | None) -> list[Difference]:
         chosen = slice(None) if reader is None else slice(reader, reader + 1)
         error, df = _error_term(pseudovalues[:, chosen], method, effects)
+        if reader is not None:
+            df /= modalities - 1  # RJafroc's cautious choice: one reader's difference has the cases' df alone
         values = merit.values[:, chosen]
         return [
             Difference(a, b, reader, Estimate.of((values[b] - values[a]).mean(), 2 * error / values.shape[1], df))
@@ -168,6 +170,8 @@ def variance_components(merit: Merit) -> Variance:
     same_modality, same_reader = (np.equal.outer(i, i) for i in np.indices((modalities, readers)).reshape(2, -1))
     kinds = [(same_modality == modality) & (same_reader == reader) for reader in (1, 0) for modality in (1, 0)]
     error, cov1, cov2, cov3 = (float(covariance[kind].mean()) if kind.any() else math.nan for kind in kinds)
-    interaction = _mean_square(pseudovalues, (0, 1))
-    reader = (_mean_square(pseudovalues, (1,)) - interaction) / modalities - cov1 + cov3
-    return Variance(reader, interaction - error + cov1 + cov2 - cov3, error, cov1, cov2, cov3)
+    interaction = _mean_square(pseudovalues, (0, 1)) - error + cov1 + max(cov2 - cov3, 0)
+    reader = (
+        _mean_square(pseudovalues, (1,)) - interaction - error + cov2 - (modalities - 1) * (cov1 - cov3)
+    ) / modalities
+    return Variance(reader, interaction, error, cov1, cov2, cov3)

@@ -1,5 +1,6 @@
 """A reader study in which every reader read every case in every modality, with the marks already matched."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -44,6 +45,14 @@ class Readings:
     def diseased(self) -> NDArray[np.bool_]:
         """Which cases hold a lesion."""
         return np.bincount(self.lesion_case, minlength=len(self.cases)) > 0
+
+    @property
+    def rates_whole_cases(self) -> bool:
+        """Whether this is an ROC study: one rating of each case, which on a diseased case is its one lesion's."""
+        shape = (len(self.modalities), len(self.readers), len(self.cases))
+        where = np.ravel_multi_index((self.marks.modality, self.marks.reader, self.marks.case), shape)
+        once = (np.bincount(where, minlength=math.prod(shape)) == 1).all()
+        return bool(once and len(self.lesion_case) == self.diseased.sum() and np.isfinite(self.lesion_ratings).all())
 
     @property
     def lesion_weights(self) -> NDArray[np.float64]:

@@ -1,0 +1,116 @@
+"""The reports of `gcade compare`: systems on the same cases, and groups of scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.lesions import spelled
+from gcade.report.document import Plot, Report, Section
+from gcade.report.evaluation import cpm_headline, curve_caption, curve_table, method, warnings
+from gcade.report.froc_plot import Series, draw_froc
+from gcade.report.numbers import counted, fixed, p_value, per_scan, span
+from gcade.report.page import Table
+from gcade.studies.comparison import Comparison, Pair
+from gcade.studies.steel_dwass import RankTest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_BANDS = 3
+"""More bands than this hide one another."""
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    """The curves together, the paired differences, and the lesions on which the systems disagree."""
+    systems, any_one = comparison.systems, next(iter(comparison.systems.values()))
+    bands = len(systems) <= _MOST_BANDS
+    series = [
+        Series(f"{name}, CPM {fixed(one.cpm)}", one.curve, one.resamples if bands else None)
+        for name, one in systems.items()
+    ]
+    plot = Plot("FROC curves", curve_caption(any_one, bands), lambda figure: draw_froc(figure.subplots(), series))
+    curves = curve_table("Sensitivity by system", "System", {name: one.curve for name, one in systems.items()})
+    changes = [_changes(pair) for pair in comparison.pairs if pair.gained or pair.lost]
+    at_rate = f"Each system is held to its own threshold for {per_scan(comparison.rate)}."
+    paired = " Every system is scored on the same resamples." if any_one.resamples else ""
+    sections = [
+        Section("Sensitivity and false positives", "", [plot], [_differences(comparison), curves]),
+        Section("Method", method(any_one) + paired),
+        Section(
+            "Lesions gained and lost",
+            at_rate + ("" if changes else " They find the same lesions."),
+            tables=changes,
+            detail=True,
+        ),
+    ]
+    cautions = [f"{name}: {warning}" for name, one in systems.items() for warning in warnings(one)]
+    headline = [cpm_headline(one, f"CPM of {name}") for name, one in systems.items()]
+    return Report("Comparison of systems", headline, sections, warnings=cautions)
+
+
+def _differences(comparison: Comparison) -> Table:
+    several = len(comparison.pairs) > 1
+    rows = [
+        (
+            pair.second,
+            pair.first,
+            fixed(pair.difference),
+            span(pair.interval.low, pair.interval.high) if pair.interval else "n/a",
+            *map(p_value, (pair.p, pair.p_holm) if several else (pair.p,)),
+            len(pair.gained),
+            len(pair.lost),
+        )
+        for pair in comparison.pairs
+    ]
+    tests = ("p", "p (Holm)") if several else ("p",)
+    note = f"Paired bootstrap, two-sided. Lesions are gained and lost at {per_scan(comparison.rate)}."
+    columns = ("System", "Against", "Difference", "95% CI", *tests, "Gained", "Lost")
+    return Table("Differences in CPM", columns, rows, note, labels=2)
+
+
+def _changes(pair: Pair) -> Table:
+    rows = [
+        (change, one.case.name, spelled(one.place.center_mm), fixed(one.place.diameter_mm, 1), f"{one.score:.4g}")
+        for change, lesions in (("Gained", pair.gained), ("Lost", pair.lost))
+        for one in lesions
+    ]
+    columns = ("Change", "Case", "Position (LPS, mm)", "Diameter (mm)", "Score where found")
+    return Table(f"Lesions: {pair.second} against {pair.first}", columns, rows, labels=2)
+
+
+def groups_report(groups: Mapping[str, NDArray[np.float64]], tests: Sequence[RankTest]) -> Report:
+    """The groups' scores, and the Steel-Dwass test of every pair."""
+
+    def draw(figure: Figure) -> None:
+        from gcade.report.figures import colour, printable
+
+        axes = figure.subplots()
+        axes.boxplot(list(groups.values()), showfliers=False, widths=0.5, medianprops={"color": "black"})
+        for index, values in enumerate(groups.values()):
+            spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
+            axes.plot(index + 1 + spread, values, "o", color=colour(index), markersize=4, alpha=0.8)
+        axes.set_xticks(range(1, len(groups) + 1), list(map(printable, groups)), rotation=30 * (len(groups) > 5))
+        axes.set_ylabel("Score")
+        axes.xaxis.grid(False)
+
+    summary = [
+        (name, len(values), *(f"{value:.4g}" for value in (*np.quantile(values, (0.5, 0.25, 0.75)), values.mean())))
+        for name, values in groups.items()
+    ]
+    pairs = [(test.second, test.first, fixed(test.z), p_value(test.p), p_value(test.p_corrected)) for test in tests]
+    note = (
+        "Two-sided, by the large-sample approximation with ties corrected, and adjusted for all pairs. "
+        "The corrected p has a continuity correction of 0.5. The groups must be independent."
+    )
+    tables = [
+        Table("Groups", ("Group", "Scores", "Median", "Lower quartile", "Upper quartile", "Mean"), summary),
+        Table("Steel-Dwass test", ("Group", "Against", "z", "p", "p (corrected)"), pairs, note, labels=2),
+    ]
+    plot = Plot("Scores by group", "Each dot is a score; a box shows the median and the quartiles.", draw)
+    headline = [("Groups", str(len(groups)), counted(sum(map(len, groups.values())), "score"))]
+    headline.append(("Pairs with p under 0.05", f"{sum(test.p < 0.05 for test in tests)} of {len(tests)}", ""))
+    return Report("Comparison of groups", headline, [Section("Scores", "", [plot], tables)])

@@ -1,0 +1,125 @@
+"""A reader study from its files to its results, under each definition of truth."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.evaluation.rules import Rule
+from gcade.evaluation.strata import column, strata
+from gcade.evaluation.truth import read_truth
+from gcade.studies.merit import figure_of_merit, merit_name
+from gcade.studies.reader_marks import read_marks
+from gcade.studies.reader_results import ReaderResults
+from gcade.studies.reader_tables import read_reader_groups, read_times
+from gcade.studies.reader_workbook import read_workbook
+from gcade.studies.readings import Readings
+
+if TYPE_CHECKING:
+    from gcade.dataset import Dataset
+
+ALL_LESIONS, ALL_READERS = "All lesions", "All readers"
+_COUNTS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
+
+
+@dataclass(frozen=True, eq=False)
+class ReaderStudy:
+    """The results under each definition of truth, and the reading times [modality, reader, case] if there are any.
+
+    `rule` is the hit rule where gcade matched the marks.
+    """
+
+    truths: Mapping[str, ReaderResults]
+    seconds: NDArray[np.float64] | None
+    rule: Rule | None
+    others_false: bool
+
+    @property
+    def first(self) -> ReaderResults:
+        """The results under the first definition of truth."""
+        return next(iter(self.truths.values()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gcade reader-study --json` prints. `f`, `ddf` and `p` are those of `first.main`."""
+        first, readings = self.first, self.first.readings
+        times = {} if self.seconds is None else first.spreads(self.seconds)
+        return {
+            **{name: getattr(first.main, name) for name in ("f", "ndf", "ddf", "p")},
+            "fom": first.fom,
+            "effects": first.effects[0],
+            "modalities": readings.modalities,
+            "readers": readings.readers,
+            "cases": len(readings.cases),
+            "groups": {name: [readings.readers[index] for index in group] for name, group in first.groups.items()},
+            "seconds": {name: list(map(asdict, spreads)) for name, spreads in times.items()},
+            "truths": {name: results.to_dict() for name, results in self.truths.items()},
+        }
+
+
+def reader_study(
+    path: str | os.PathLike[str],
+    dataset: Dataset | None = None,
+    *,
+    fom: str = "wAFROC",
+    baseline: str | None = None,
+    readers: str | os.PathLike[str] | None = None,
+    times: str | os.PathLike[str] | None = None,
+    truths: Sequence[str] = (),
+    others_false: bool = False,
+    by: Sequence[str] = (),
+    size_edges_mm: Sequence[float] = (10.0, 20.0, 30.0),
+    min_rating: float = -math.inf,
+    rule: str | Rule | None = None,
+) -> ReaderStudy:
+    """Analyse an RJafroc workbook, or with `dataset` a table of located marks, which `rule` matches to its lesions.
+
+    Modalities are compared with `baseline`, by default the first in the file. `readers` is a table of the readers'
+    groups and `times` one of their reading times. Each of `truths` names a yes-or-no column that says which lesions
+    count; marks on the others are ignored, or false with `others_false`. `by` names columns that group the lesions.
+    """
+    fom = merit_name(fom)
+    if dataset is None and Path(path).suffix.lower() in (".csv", ".gz", ".tsv"):
+        raise InputError(f"{path} is not a workbook. For a table of located marks, name the truth with --dataset.")
+    if dataset is None and rule is not None:
+        raise InputError("A hit rule goes with --dataset: a workbook's marks are already matched.")
+    truth = None if dataset is None else read_truth(dataset, rule)
+    readings = read_workbook(path) if truth is None else read_marks(path, truth)
+    if baseline is not None:
+        readings = readings.with_baseline(baseline)
+    groups = {ALL_READERS: np.arange(len(readings.readers))}
+    if readers is not None:
+        named = read_reader_groups(readers, readings.readers)
+        if ALL_READERS in named:
+            raise InputError(f"{readers}: a group cannot be called {ALL_READERS!r}. Rename it.")
+        groups |= named
+
+    def results(narrowed: Readings) -> ReaderResults:
+        merit = figure_of_merit(narrowed, fom)
+        return ReaderResults(
+            narrowed, fom, merit, groups, strata(narrowed.lesion_columns, by, size_edges_mm), min_rating
+        )
+
+    narrowed = {name: readings.with_lesions(_counted(readings, name), others_false=others_false) for name in truths}
+    return ReaderStudy(
+        {name: results(one) for name, one in (narrowed or {ALL_LESIONS: readings}).items()},
+        None if times is None else read_times(times, readings),
+        None if truth is None else truth.rule,
+        others_false,
+    )
+
+
+def _counted(readings: Readings, name: str) -> NDArray[np.bool_]:
+    """Which lesions count under the definition of truth in this column."""
+    values = column(readings.lesion_columns, name)
+    for value, case in zip(values, readings.lesion_case, strict=True):
+        if value.lower() not in _COUNTS:
+            raise InputError(f"{name} is {value!r} for a lesion of case {readings.cases[case]}; it must be yes or no.")
+    return np.array([_COUNTS[value.lower()] for value in values], dtype=bool)
