@@ -132,7 +132,7 @@ def test_a_written_dataset_reads_back(tmp_path, kind):
     steps = []
     dataset = write_dataset(tmp_path, kind, 3, seed=5, size=0.3, progress=steps.append)
     assert [step.done for step in steps] == [0, 1, 2, 3]
-    for index, case in enumerate(dataset.cases):
+    for index, case in enumerate(dataset.cases, 1):
         phantom = phantoms.KINDS[kind]((5, index), size=0.3)
         assert np.array_equal(case.read_volume().array, phantom.volume.array)
         for read, made in zip(case.read_lesions(), phantom.lesions, strict=True):

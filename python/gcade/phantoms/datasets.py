@@ -83,12 +83,13 @@ def write_dataset(
 ) -> Dataset:
     """Write `cases` phantoms of a kind, "chest" or "angiogram", to a new or empty folder.
 
-    Case k has the seed `(seed, k)`, so datasets with different seeds share neither a phantom nor a case name.
+    Case k has the seed `(seed, k + 1)`. So datasets with different seeds share neither a phantom nor a case name,
+    and none holds `chest(seed)`, which NumPy seeds as it does `(seed, 0)`.
     """
     if kind not in KINDS:
         raise InputError(f"There is no phantom called {kind!r}; choose {' or '.join(KINDS)}.")
 
     def make(index: int) -> Phantom:
-        return KINDS[kind]((seed, index), size=size)
+        return KINDS[kind]((seed, index + 1), size=size)
 
     return write_phantoms(folder, make, cases, prefix=f"{kind}-{seed}", threads=threads, progress=progress)
