@@ -110,6 +110,11 @@ def test_bad_options(run, truth, found, options, message):
     assert message in error
 
 
+def test_marks_that_all_miss_raise_the_question_of_the_frame(run, truth, found, tmp_path):
+    assert "RAS" in run("evaluate", truth, write_marks(tmp_path / "far.csv", [("a", 99, 99, 0, 1)]))[2]
+    assert "RAS" not in run("evaluate", truth, found)[2]
+
+
 def test_a_score_that_is_not_a_number(truth):
     with pytest.raises(InputError, match="finite"):
         evaluate(Dataset.open(truth), {"a": [Finding((0, 0, 0), float("nan"), 5, True)]})

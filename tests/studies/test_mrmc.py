@@ -18,7 +18,11 @@ STUDIES = ("dataset01", "dataset02", "dataset04", "dataset05", "frocCr", "frocCr
 
 
 def close(expected):
-    return pytest.approx(expected, rel=1e-8, abs=1e-10)
+    return pytest.approx(expected, rel=1e-8, abs=1e-10, nan_ok=True)
+
+
+def undefined_as_nan(answers):
+    return {key: math.nan if value in ("NA", "NaN") else value for key, value in answers.items()}
 
 
 def assert_estimate(estimate, expected, sign=1):
@@ -48,7 +52,8 @@ def assert_analysis(analysis, expected, modalities, readers):
 @pytest.mark.parametrize("study", STUDIES)
 def test_rjafroc_answers(shared, study):
     folder = shared / "oracles/jafroc" / study
-    readings, expected = read_workbook(folder / f"{study}.xlsx"), json.loads((folder / "expected.json").read_text())
+    readings = read_workbook(folder / f"{study}.xlsx")
+    expected = json.loads((folder / "expected.json").read_text(), object_hook=undefined_as_nan)
     assert (list(readings.modalities), list(readings.readers)) == (expected["modalities"], expected["readers"])
     assert readings.rates_whole_cases == (expected["type"] == "ROC")
     for name, answers in expected["results"].items():

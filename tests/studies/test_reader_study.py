@@ -72,14 +72,14 @@ def test_a_narrower_truth_is_the_study_without_the_other_lesions(workbook, other
         ({"truth": [*TRUTH, (1, 1, 0, "")]}, "means normal"),
         ({"truth": [*TRUTH[:-1], (5, 1, 0.5, "")]}, "sum to 1"),
         ({"truth": TRUTH[1:], "false": FALSE[1:3]}, "wAFROC1"),
-        ({"truth": TRUTH[:2], "false": [FALSE[0]], "true": []}, "patients with a lesion"),
+        ({"truth": TRUTH[:3], "false": FALSE[:1], "true": TRUE[:1]}, "patients with a lesion"),
         ({"truth": [(*row[:3], "A" if row[0] < 3 else "B") for row in TRUTH], "last": "ReaderID"}, "every case"),
         ({"false": [*FALSE, ("A", "on", 9, 1)]}, "no case 9"),
         ({"false": [*FALSE, ("A", "on", 1, "high")]}, "must be a number"),
         ({"false": [*FALSE, ("a", "on", 1, 1)]}, "reader a has no mark at all in modality off"),
         ({"true": [*TRUE, ("A", "on", 1, 1, 1)]}, "lesion 1 of case 1"),
         ({"true": [*TRUE, TRUE[0]]}, "twice for one reader"),
-        ({"true": [], "false": []}, "no marks"),
+        ({"true": []}, "no marks"),
     ],
 )
 def test_inconsistent_workbooks(workbook, change, message):

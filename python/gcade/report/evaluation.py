@@ -134,7 +134,7 @@ def method(evaluation: Evaluation) -> str:
 
 
 def warnings(evaluation: Evaluation) -> list[str]:
-    """What was left out or not scored, which a reader of the numbers must know."""
+    """What a reader of the numbers must know: cases left out or not scored, and signs of a mix-up."""
     found = []
     if unscored := list(evaluation.unscored):
         kept = any(scored.case.name == unscored[0] for scored in evaluation.cases)
@@ -142,6 +142,8 @@ def warnings(evaluation: Evaluation) -> list[str]:
         found.append(f"Cases that the detector refused or never saw: {some(unscored)}. {effect}.")
     if evaluation.unknown:
         found.append(f"Marks on cases outside the dataset were ignored: {some(list(evaluation.unknown))}.")
+    if evaluation.fp and not evaluation.tp:
+        found.append("No mark hits any lesion. Check that the points are LPS millimetres, not RAS or voxel indices.")
     return found
 
 
@@ -159,7 +161,7 @@ def _headline(evaluation: Evaluation) -> list[tuple[str, str, str]]:
     curve, point, numbers = evaluation.curve, evaluation.operating_point, [cpm_headline(evaluation)]
     if point is not None:
         found = f"{point.tp:,} of {curve.lesions:,} lesions, {fixed(point.fp_per_scan, 2)} false positives per scan"
-        numbers.append(("Sensitivity of the marks that pass", fixed(point.sensitivity), found))
+        numbers.append(("Sensitivity at own threshold", fixed(point.sensitivity), found))
     return [
         *numbers,
         (

@@ -14,7 +14,7 @@ from gcade.progress import OnProgress, quiet
 from gcade.report.document import Section
 from gcade.report.numbers import counted, per_scan
 from gcade.report.page import Picture
-from gcade.report.planes import BLUE, GREEN, ORANGE, planes_uri
+from gcade.report.planes import GREEN, ORANGE, YELLOW, planes_uri
 
 if TYPE_CHECKING:
     from gcade.dataset import Case
@@ -86,7 +86,7 @@ def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
         _Gallery(
             "Misses",
             f"Missed {at_rate}: {counted(len(missed), 'lesion')}. The lowest scores come first. {planes}",
-            BLUE,
+            YELLOW,
             pictured(missed, errors),
         ),
         _Gallery(
@@ -102,4 +102,4 @@ def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
 def _caption(one: ScoredPlace) -> str:
     score = "No mark" if math.isinf(one.score) else f"Score {one.score:.4g}"
     size = f", {one.place.diameter_mm:.1f} mm" if one.place.diameter_mm > 0 else ""
-    return f"{score}{size}, at LPS {spelled(one.place.center_mm)}"
+    return f"{score}{size}\nLPS {spelled(one.place.center_mm)}"

@@ -20,7 +20,7 @@ Window = tuple[float, float]
 
 LUNG_WINDOW = (-1100.0, 200.0)
 SOFT_TISSUE_WINDOW = (-160.0, 240.0)
-GREEN, ORANGE, BLUE = "#3ddc84", "#ff9430", "#56b4e9"
+GREEN, YELLOW, ORANGE, BLUE = "#3ddc84", "#f0e442", "#ff9430", "#56b4e9"
 
 PANEL_PX = 192
 GAP_PX = 2

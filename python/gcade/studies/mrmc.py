@@ -30,7 +30,7 @@ _NO_VARIANCE = 1e-24
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval and its two-sided test against zero. Without variance those are NaN."""
+    """A value with its 95% interval and its two-sided test against zero. Without variance, `p` is NaN."""
 
     value: float
     standard_error: float
@@ -42,11 +42,9 @@ class Estimate:
     @classmethod
     def of(cls, value: float, variance: float, df: float) -> "Estimate":
         """From Student's t with `df` degrees of freedom, which may be infinite."""
-        if not variance > _NO_VARIANCE:
-            return cls(float(value), 0.0, math.nan, math.nan, math.nan, math.nan)
-        error = math.sqrt(variance)
+        error = 0.0 if variance <= _NO_VARIANCE else math.sqrt(variance)
         reach = error * special.stdtrit(df, (1 + CONFIDENCE) / 2)
-        p = 2 * special.stdtr(df, -abs(value) / error)
+        p = 2 * special.stdtr(df, -abs(value) / error) if error else math.nan
         return cls(float(value), error, float(df), float(value - reach), float(value + reach), float(p))
 
 
@@ -118,7 +116,9 @@ def _error_term(pseudovalues: Floats, method: str, effects: str) -> tuple[float,
         return by_reader, contrasts * (readers - 1)
     if effects == "RRRC":
         error = by_reader + max(by_case - residual, 0)
-        return error, contrasts * (readers - 1) * (error / by_reader) ** 2 if by_reader > _NO_VARIANCE else math.inf
+        if by_reader <= _NO_VARIANCE:
+            return error, math.inf if error > _NO_VARIANCE else math.nan
+        return error, contrasts * (readers - 1) * (error / by_reader) ** 2
     if method == "DBM":
         return by_case, contrasts * (cases - 1)
     if readers == 1:
@@ -144,7 +144,7 @@ def analyse(merit: Merit, method: str = "OR", effects: str = "RRRC") -> Analysis
     def differences(reader: int | None) -> list[Difference]:
         chosen = slice(None) if reader is None else slice(reader, reader + 1)
         error, df = _error_term(pseudovalues[:, chosen], method, effects)
-        if reader is not None:
+        if reader is not None and modalities > 2:
             df /= modalities - 1  # RJafroc's cautious choice: one reader's difference has the cases' df alone
         values = merit.values[:, chosen]
         return [

@@ -23,6 +23,8 @@ def read_workbook(path: str | os.PathLike[str]) -> Readings:
     truth = read_table(path, (CASE, _LESION), ("Weight", READER, MODALITY, "Paradigm"), sheet="Truth")
     false = read_table(path, (READER, MODALITY, CASE, _RATING), sheet=("FP", "NL"))
     true = read_table(path, (READER, MODALITY, CASE, _LESION, _RATING), sheet=("TP", "LL"))
+    if not len(true):
+        raise InputError(f"{path}: sheet TP holds no marks. It needs a row for each lesion that a reader marked.")
     cases = tuple(dict.fromkeys(truth.text(CASE[0])))
     lesions = _lesion_rows(truth)
     rows = list(lesions.values())
