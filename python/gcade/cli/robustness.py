@@ -1,0 +1,92 @@
+"""`gcade robustness`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import options, scoring
+from gcade.cli.bars import progress_bars
+from gcade.errors import InputError
+
+_LIST = "N,N,..."
+
+
+def _amounts(option: str, text: str | None, default: tuple[float, ...]) -> tuple[float, ...]:
+    if text is None:
+        return default
+    try:
+        return () if text.strip().lower() in ("", "none") else tuple(map(float, text.split(",")))
+    except ValueError:
+        raise InputError(f"{option} is {text!r}; give numbers between commas, or none.") from None
+
+
+def command(
+    model: options.ModelFile,
+    scan: Annotated[Path | None, typer.Option(metavar="FILE", help="Put the spheres in this chest CT.")] = None,
+    dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="Sweep over this test set instead.")] = None,
+    page: scoring.Page = None,
+    export: scoring.Export = None,
+    as_json: options.Json = False,
+    noise: Annotated[str | None, typer.Option(metavar=_LIST, help="SDs of added noise. [default: 10,15,20,25]")] = None,
+    sharpness: Annotated[
+        str | None, typer.Option(metavar=_LIST, help="With --dataset; below 0 smooths. [default: -1,-0.5,0.5,1]")
+    ] = None,
+    thickness: Annotated[
+        str | None, typer.Option(metavar=_LIST, help="With --dataset, in mm. [default: 2,3,5]")
+    ] = None,
+    repeats: Annotated[int | None, typer.Option(min=1, max=1000, help="Placings of the spheres. [default: 5]")] = None,
+    rule: scoring.RuleName = None,
+    bootstrap: scoring.Bootstrap = 1000,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Measure how noise, sharpness and thick slices change a model's results.
+
+    By itself, it puts five spheres in the lungs of a phantom and detects them at each level of noise.
+
+    \b
+    Examples:
+      gcade robustness lung.gcade -o dose.html
+      gcade robustness lung.gcade --scan chest.nii.gz
+      gcade robustness lung.gcade --dataset data/test -o sweep.html
+    """
+    from gcade.dataset import Dataset
+    from gcade.detector import Detector
+    from gcade.evaluation.truth import read_truth
+    from gcade.io import read_volume
+    from gcade.report.robustness import dose_report, sweep_report
+    from gcade.studies.robustness_conditions import NOISE_SDS, SHARPNESSES, THICKNESSES_MM, conditions
+    from gcade.studies.robustness_dose import REPEATS, dose_study
+    from gcade.studies.robustness_sweep import SweepScores, sweep
+
+    if dataset is None and (sharpness, thickness, rule) != (None, None, None):
+        raise InputError("--sharpness, --thickness and --rule go with --dataset.")
+    if dataset is not None and (scan, repeats) != (None, None):
+        raise InputError("--scan and --repeats belong to the study on spheres; leave them out, or leave out --dataset.")
+    sds = _amounts("--noise", noise, NOISE_SDS)
+    under = conditions(
+        sds, _amounts("--sharpness", sharpness, SHARPNESSES), _amounts("--thickness", thickness, THICKNESSES_MM)
+    )
+    if len(under) == 1:
+        raise InputError("There is nothing to sweep. Give numbers to --noise, --sharpness or --thickness.")
+    scoring.check_outputs(page, export, (dataset,))
+    detector = Detector.load(model)
+    with progress_bars() as progress:
+        if dataset is None:
+            volume = None if scan is None else read_volume(scan, threads=threads)
+            study = dose_study(
+                detector, volume, noise=sds, repeats=repeats or REPEATS, seed=seed, threads=threads, progress=progress
+            )
+            report, summary = dose_report(study, pictures=page is not None), study.to_dict
+        else:
+            cases = Dataset.open(dataset)
+            truth = read_truth(cases, rule, threads=threads, progress=progress)
+            if not any(truth.lesions):
+                raise InputError(
+                    f"{dataset} has no lesion, so there is no score to follow. Give an annotated test set."
+                )
+            found = sweep(detector, cases, under, seed=seed, threads=threads, progress=progress)
+            scores = SweepScores.of(truth, found, bootstrap=bootstrap, seed=seed)
+            report, summary = sweep_report(scores, pictures=page is not None), scores.to_dict
+    scoring.deliver(report, summary if as_json else None, page, export)
