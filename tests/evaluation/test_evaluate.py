@@ -136,6 +136,14 @@ def test_page_with_folds_and_pictures(painted, tmp_path):
     assert all(part in html for part in ("Score 0.9", "No mark", "Score 0.4", "Fold 2", "Training", "&lt;b&gt;"))
 
 
+def test_a_refused_scan_is_not_opened_for_a_picture(run, painted, found, tmp_path):
+    (painted / "images/b.nii.gz").write_bytes(b"damaged")
+    write_findings(found, {"a": []}, {"b": "The file is damaged."})
+    assert run("evaluate", painted, found, "--refused", "miss", "-o", tmp_path / "page.html")[0] == 0
+    html = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert (html.count("data:image/jpeg"), html.count("count as missed")) == (1, 1)
+
+
 def test_export_needs_no_scans_and_spares_the_inputs(run, truth, found, tmp_path):
     assert run("evaluate", truth, found, "--export", tmp_path)[0] == 2
     assert (

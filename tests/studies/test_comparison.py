@@ -58,7 +58,12 @@ def test_command_tells_files_of_one_name_apart(run, truth, tmp_path):
 
 
 def test_groups_of_scores(run, tmp_path):
-    (tmp_path / "scores.csv").write_text("Group;CPM\nx;0,1\ny;0,4\nx;0,2\ny;0,5\nx;0,3\ny;0,6\n")
+    (tmp_path / "scores.csv").write_text("Group;CPM\nx;0,1\ny;0,4\nx;0,2\nY;0,5\nx;0,3\ny;0,6\n")
     _, out, _ = run("compare", "--scores", tmp_path / "scores.csv", "--json", "-o", tmp_path / "page.html")
     assert json.loads(out)["steel_dwass"][0]["z"] == pytest.approx(4.5 / np.sqrt(5.25))
     assert "0.0495" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_total_row_is_not_a_group(run, tmp_path):
+    (tmp_path / "scores.csv").write_text("group,value\nx,1\nx,2\ny,3\ny,4\nTotal,10\n")
+    assert "line 6: Group Total" in run("compare", "--scores", tmp_path / "scores.csv")[2]

@@ -94,6 +94,7 @@ def test_inconsistent_workbooks(workbook, change, message):
         ("readers", "reader,group\nA,x\nB,x\nA,y", "twice"),
         ("readers", "reader,group\nC,x", "no reader C"),
         ("times", "reader,modality,case,seconds\nA,on,1,5\nA,on,1,6", "already have a time"),
+        ("times", "reader,modality,case,seconds\nA,on,1,", "no times"),
         ("times", "reader,modality,case,seconds\nA,on,1,-5", "0 or more"),
         ("times", "reader,modality,case,seconds\nA,on,1,4:09", "must be a number"),
     ],

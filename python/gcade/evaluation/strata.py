@@ -49,25 +49,26 @@ def column(columns: Mapping[str, Sequence[str]], name: str) -> Sequence[str]:
 
 
 def levels(values: Sequence[str], edges: ArrayLike | None = None) -> Levels:
-    """Groups of equal text, in any letter case. Numbers are cut at `edges`, or if they vary much at their quartiles."""
+    """Sorted groups of equal text. Numbers are cut at `edges`, or if they vary much at their quartiles."""
     try:
         numbers = np.array([float(value.replace(",", ".")) if value else np.nan for value in values])
     except ValueError:
-        return _equal_text(values, order=sorted(range(len(values)), key=lambda row: values[row].casefold()))
+        return equal_text(values, order=sorted(range(len(values)), key=lambda row: values[row].casefold()))
     known = np.isfinite(numbers)
     if edges is None:
         if len(np.unique(numbers[known])) <= _MOST_NUMERIC_LEVELS:
-            return _equal_text(values, order=np.argsort(numbers).tolist())
+            return equal_text(values, order=np.argsort(numbers).tolist())
         edges = np.quantile(numbers[known], (0.25, 0.5, 0.75), method="lower")
     bounds = [-math.inf, *np.unique(np.asarray(edges)).tolist(), math.inf]
     groups = {_range(low, high): known & (low < numbers) & (numbers <= high) for low, high in pairwise(bounds)}
     return {label: members for label, members in {**groups, BLANK: ~known}.items() if members.any()}
 
 
-def _equal_text(values: Sequence[str], order: Sequence[int]) -> Levels:
-    keys = np.array([value.casefold() for value in values])
+def equal_text(values: Sequence[str], order: Iterable[int] | None = None) -> Levels:
+    """Groups of the same words, whatever their case and spacing, named and ordered as they first come in `order`."""
+    keys = np.array([" ".join(value.casefold().split()) for value in values])
     labels: dict[str, str] = {}
-    for row in order:
+    for row in range(len(values)) if order is None else order:
         labels.setdefault(keys[row], values[row] or BLANK)
     return {label: keys == key for key, label in labels.items()}
 

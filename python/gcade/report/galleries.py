@@ -36,7 +36,7 @@ class _Gallery:
 def galleries(
     evaluation: Evaluation, *, errors: int = 12, hits: int = 0, threads: int | None = None, progress: OnProgress = quiet
 ) -> list[Section]:
-    """Up to `hits` hits, `errors` misses and `errors` false positives, from the cases that have a scan."""
+    """Up to `hits` hits, `errors` misses and `errors` false positives, from the scored cases that have a scan."""
     chosen = _choose(evaluation, errors, hits)
     if not chosen:
         return []
@@ -62,9 +62,10 @@ def galleries(
 
 def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
     def pictured(places: list[ScoredPlace], most: int) -> list[ScoredPlace]:
-        return [place for place in places if place.case.image is not None][:most]
+        return [place for place in places if place.case in with_scan][:most]
 
-    with_scan = sum(scored.case.image is not None for scored in evaluation.cases)
+    cases = [scored.case for scored in evaluation.cases]
+    with_scan = {case for case in cases if case.image is not None and case.name not in evaluation.unscored}
     if not with_scan:
         return []
     threshold = float(evaluation.curve.threshold_at(MISS_RATE))
@@ -73,7 +74,7 @@ def _choose(evaluation: Evaluation, errors: int, hits: int) -> list[_Gallery]:
         [one for one in lesions if one.score < threshold],
         [one for one in lesions if one.score >= threshold],
     )
-    false = evaluation.false_marks(errors if with_scan == len(evaluation.cases) else None)
+    false = evaluation.false_marks(errors if len(with_scan) == len(cases) else None)
     planes = "Each picture shows the axial, coronal and sagittal planes."
     at_rate = f"at {per_scan(MISS_RATE)}"
     candidates = [

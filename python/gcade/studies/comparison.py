@@ -18,6 +18,7 @@ from gcade.evaluation.bootstrap import Interval
 from gcade.evaluation.result import ScoredPlace
 from gcade.evaluation.rules import Rule
 from gcade.evaluation.scoring import FindingsSource, score
+from gcade.evaluation.strata import equal_text
 from gcade.evaluation.truth import read_truth
 from gcade.io.tables import read_table
 from gcade.progress import OnProgress, quiet
@@ -135,5 +136,10 @@ def holm(p_values: NDArray[np.float64]) -> NDArray[np.float64]:
 def read_groups(path: str | os.PathLike[str]) -> dict[str, NDArray[np.float64]]:
     """The scores of each group, for `steel_dwass`, from a table with the columns group and value."""
     table = read_table(path, ("group", ("value", "score", "cpm")))
-    groups, values = table.text("group"), table.numbers("value")
-    return {name: values[[group == name for group in groups]] for name in dict.fromkeys(groups)}
+    groups, values = equal_text(table.text("group")), table.numbers("value")
+    for name, members in groups.items():
+        if members.sum() == 1:
+            raise table.error(
+                int(members.argmax()), f"Group {name} has only this score. Correct its name, or delete it."
+            )
+    return {name: values[members] for name, members in groups.items()}

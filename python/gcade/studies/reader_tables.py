@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
+from gcade.evaluation.strata import equal_text
 from gcade.evaluation.truth import some
 from gcade.io.tables import Table, read_table
 from gcade.studies.readings import RatedMarks, Readings
@@ -55,7 +56,7 @@ def read_reader_groups(path: str | os.PathLike[str], readers: Sequence[str]) -> 
         raise table.error(row, f"Reader {readers[listed[row]]} is listed twice. Delete one row.")
     if absent := [name for index, name in enumerate(readers) if index not in listed]:
         raise InputError(f"{path} gives no group for reader {some(absent)}. Add a row for every reader.")
-    return {name: listed[[group == name for group in groups]] for name in dict.fromkeys(groups)}
+    return {name: listed[members] for name, members in equal_text(groups).items()}
 
 
 def read_times(path: str | os.PathLike[str], readings: Readings) -> NDArray[np.float64]:
@@ -66,6 +67,8 @@ def read_times(path: str | os.PathLike[str], readings: Readings) -> NDArray[np.f
     if (row := first_repeat(zip(*where, strict=True))) is not None:
         raise table.error(row, "This reader, modality and case already have a time. Delete one row.")
     values = table.numbers("seconds", np.nan)
+    if np.isnan(values).all():
+        raise InputError(f"{path} holds no times. Fill in the column seconds.")
     for negative in np.flatnonzero(values < 0)[:1].tolist():
         raise table.error(negative, f"seconds is {values[negative]:g}; it must be 0 or more, or empty if unknown.")
     seconds = np.full([len(names) for names in axes.values()], np.nan)
