@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.20)
+project(gcade LANGUAGES CXX)
+
+option(GCADE_PYTHON "Build the Python extension" ON)
+option(GCADE_WERROR "Treat warnings as errors" OFF)
+option(GCADE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+# Fused multiply-add would make results differ between instruction sets.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+if(GCADE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(GCADE_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+add_library(gcade_core STATIC
+  cpp/boost/forest.cpp
+  cpp/boost/stumps.cpp
+  cpp/boost/table.cpp
+  cpp/boost/trees.cpp
+  cpp/core/buffer.cpp
+  cpp/core/parallel.cpp
+  cpp/detect/cascade.cpp
+  cpp/detect/evaluate.cpp
+  cpp/detect/maxima.cpp
+  cpp/detect/resample.cpp
+  cpp/detect/warp.cpp
+  cpp/features/bank.cpp
+  cpp/features/block.cpp
+  cpp/features/coordinates.cpp
+  cpp/features/dense.cpp
+  cpp/features/gaussians.cpp
+  cpp/features/haralick.cpp
+  cpp/features/morphology.cpp
+  cpp/features/pyramid.cpp
+  cpp/features/separable.cpp
+  cpp/features/windows.cpp
+  cpp/simd/dispatch.cpp
+)
+target_include_directories(gcade_core PUBLIC cpp)
+
+function(gcade_kernels name)
+  add_library(gcade_${name} OBJECT cpp/simd/kernels.cpp)
+  target_include_directories(gcade_${name} PRIVATE cpp)
+  target_compile_definitions(gcade_${name} PRIVATE GCADE_TABLE=kernels_${name} GCADE_TABLE_NAME="${name}")
+  target_compile_options(gcade_${name} PRIVATE ${ARGN})
+  target_sources(gcade_core PRIVATE $<TARGET_OBJECTS:gcade_${name}>)
+endfunction()
+
+gcade_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  gcade_kernels(avx2 -march=x86-64-v3)
+  gcade_kernels(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+  target_compile_definitions(gcade_core PRIVATE GCADE_X86)
+endif()
+
+find_package(OpenMP)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(gcade_core PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+if(GCADE_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS
+    cpp/bindings/boosting.cpp
+    cpp/bindings/detection.cpp
+    cpp/bindings/features.cpp
+    cpp/bindings/module.cpp
+  )
+  target_link_libraries(_core PRIVATE gcade_core)
+  install(TARGETS _core DESTINATION gcade)
+endif()

@@ -1,0 +1,98 @@
+#include "bindings/scan.h"
+#include "detect/evaluate.h"
+#include "detect/maxima.h"
+#include "detect/resample.h"
+#include "detect/warp.h"
+
+namespace gcade {
+namespace {
+
+StridedVolume strided(const py::array& array) {
+  const std::pair<py::dtype, Sample> types[] = {
+      {py::dtype::of<uint8_t>(), Sample::kUint8},   {py::dtype::of<int16_t>(), Sample::kInt16},
+      {py::dtype::of<uint16_t>(), Sample::kUint16}, {py::dtype::of<int32_t>(), Sample::kInt32},
+      {py::dtype::of<float>(), Sample::kFloat32},   {py::dtype::of<double>(), Sample::kFloat64}};
+  const Index shape = shape_of(array);
+  for (const auto& [dtype, type] : types) {
+    if (!array.dtype().equal(dtype)) continue;
+    return {static_cast<const char*>(array.data()),
+            type,
+            static_cast<int>(array.itemsize()),
+            shape,
+            {array.strides(0), array.strides(1), array.strides(2)}};
+  }
+  throw py::type_error("the core does not read this data type");
+}
+
+SparseView sparse(const Index& shape, const Array<int32_t>& voxels, const Array<float>& values) {
+  require(voxels.size() == values.size(), "there must be one value per voxel");
+  return {shape, voxels.data(), values.data(), voxels.size()};
+}
+
+}  // namespace
+
+void bind_detection(py::module_& module) {
+  using namespace py::literals;
+  module.attr("POOLED") = kPooled;
+
+  module.def("resample", [](const py::array& array, std::array<double, 3> step, Index shape,
+                            const std::vector<float>& intensities, const std::vector<float>& levels, int threads) {
+    Array<Level> out(shape);
+    const bool finite = without_gil([&, source = strided(array), data = out.mutable_data()] {
+      return resample(source, step, make_ramp(intensities, levels), {data, shape}, threads);
+    });
+    return finite ? py::object(out) : py::none();
+  });
+
+  module.def("warp", [](const Array<Level>& levels, std::array<std::array<float, 4>, 3> affine, Index shape, float blur,
+                        float noise_levels, float gain, float bias_levels, uint64_t seed, int threads) {
+    Array<Level> out(shape);
+    without_gil([&, source = view_of(levels), data = out.mutable_data()] {
+      warp(source, {affine, blur, noise_levels, gain, bias_levels, seed}, {data, shape}, threads);
+    });
+    return out;
+  });
+
+  py::class_<Cascade>(module, "Cascade")
+      .def(py::init([](const std::vector<std::pair<Forest, float>>& pairs) {
+        std::vector<Layer> layers;
+        for (const auto& [forest, threshold] : pairs) layers.push_back({forest, threshold});
+        return Cascade(std::move(layers));
+      }))
+      .def(
+          "sift",
+          [](const Cascade& cascade, HeldScan& held, int threads, float block_share, float voxel_share, uint64_t seed) {
+            SparseMap map =
+                without_gil([&] { return sift(held.scan, cascade, {block_share, voxel_share, seed}, threads); });
+            return py::make_tuple(to_array(std::move(map.voxels)), to_array(std::move(map.scores)));
+          },
+          "scan"_a, "threads"_a, "block_share"_a = 1, "voxel_share"_a = 1, "seed"_a = 0)
+      .def("sample",
+           [](const Cascade& cascade, HeldScan& held, const Array<int32_t>& columns, const Array<int32_t>& voxels,
+              int threads) {
+             Array<float> rows({voxels.size(), columns.size()});
+             without_gil([&, out = rows.mutable_data()] {
+               sample(held.scan, cascade, Columns(to_vector(columns), cascade.size()), voxels.data(), voxels.size(),
+                      out, threads);
+             });
+             return rows;
+           })
+      .def("pool", [](const Cascade& cascade, HeldScan& held, const Array<int32_t>& columns,
+                      const Array<int32_t>& picks, const Array<int32_t>& voxels, int threads) {
+        Array<float> rows({voxels.size(), picks.size()});
+        without_gil([&, out = rows.mutable_data()] {
+          pool(held.scan, cascade, Columns(to_vector(columns), cascade.size()), to_vector(picks), voxels.data(),
+               voxels.size(), out, threads);
+        });
+        return rows;
+      });
+
+  module.def("smooth", [](Index shape, const Array<int32_t>& voxels, const Array<float>& values, int threads) {
+    return to_array(without_gil([&, map = sparse(shape, voxels, values)] { return smooth(map, threads); }));
+  });
+  module.def("local_maxima", [](Index shape, const Array<int32_t>& voxels, const Array<float>& values, int threads) {
+    return to_array(without_gil([&, map = sparse(shape, voxels, values)] { return local_maxima(map, threads); }));
+  });
+}
+
+}  // namespace gcade

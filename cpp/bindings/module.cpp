@@ -1,0 +1,18 @@
+#include "bindings/arrays.h"
+#include "simd/kernels.h"
+
+namespace gcade {
+
+void bind_boosting(py::module_&);
+void bind_features(py::module_&);
+void bind_detection(py::module_&);
+
+}  // namespace gcade
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compiled core of gcade. Private; _core.pyi has the signatures.";
+  module.attr("SIMD") = gcade::kernels().name;
+  gcade::bind_boosting(module);
+  gcade::bind_features(module);
+  gcade::bind_detection(module);
+}

@@ -1,0 +1,94 @@
+#include "detect/cascade.h"
+
+#include <cmath>
+
+namespace gcade {
+namespace {
+
+// Few enough runs at a time that their features stay in the cache. The stride avoids a power of two.
+constexpr int kBatch = kMostPackedRuns, kStride = (kBatch + 1) * kRun;
+
+}  // namespace
+
+Columns::Columns(const std::vector<int>& columns, int layers) {
+  require(std::is_sorted(columns.begin(), columns.end()), "columns must ascend");
+  const auto split = std::lower_bound(columns.begin(), columns.end(), kBankFeatures);
+  selection = Selection({columns.begin(), split});
+  for (auto column = split; column != columns.end(); ++column) {
+    require(*column - kBankFeatures < layers, "a column names the output of a layer that does not come before it");
+    outputs.push_back(*column - kBankFeatures);
+  }
+}
+
+Sieve& Sieve::start() {
+  thread_local Sieve sieve;
+  sieve.runs.clear();
+  sieve.alive.clear();
+  return sieve;
+}
+
+Cascade::Cascade(std::vector<Layer> layers) : layers_(std::move(layers)) {
+  require(size() <= kMostLayers, "a cascade has at most 32 layers");
+  for (int layer = 0; layer < size(); ++layer) {
+    require(!std::isnan(layers_[layer].threshold), "a layer's threshold is not a number");
+    inputs_.emplace_back(layers_[layer].forest.inputs(), layer);
+  }
+}
+
+void Cascade::prepare(Scan& scan, int threads) const {
+  for (const Columns& inputs : inputs_) inputs.selection.prepare(scan, threads);
+}
+
+void Cascade::apply(int layer, Block& block, Sieve& sieve, const int* live, Runs runs) const {
+  thread_local Buffer memory;
+  const Columns& inputs = inputs_[layer];
+  float *values = memory.reserve<float>((inputs.size() + 1) * kStride), *scores = values + inputs.size() * kStride;
+  inputs.selection.compute(block, runs, values, kStride);
+  float* column = values + inputs.selection.features().size() * kStride;
+  for (const int earlier : inputs.outputs) {
+    for (int r = 0; r < runs.count; ++r) std::copy_n(sieve.scores[earlier] + live[r] * kRun, kRun, column + r * kRun);
+    column += kStride;
+  }
+
+  uint16_t alive[kBatch];
+  int survivors = 0;
+  for (int r = 0; r < runs.count; ++r) survivors += __builtin_popcount(alive[r] = sieve.alive[live[r]]);
+  // Packing the living voxels together pays unless most are alive.
+  const bool packed = 4 * survivors < 3 * runs.count * kRun;
+  if (packed) kernels().pack(values, kStride, inputs.size(), alive, runs.count);
+  layers_[layer].forest.predict(values, kStride, packed ? survivors : runs.count * kRun, scores);
+  kernels().keep(scores, packed, layers_[layer].threshold, layers_[layer].forest.lowest(), alive, live, runs.count,
+                 sieve.scores[layer]);
+  for (int r = 0; r < runs.count; ++r) sieve.alive[live[r]] = alive[r];
+}
+
+std::vector<int> Cascade::run(Block& block, Sieve& sieve, bool filled) const {
+  sieve.memory.resize(kMostLayers);
+  sieve.scores.resize(size());
+  std::vector<int> live(sieve.runs.size());
+  for (size_t r = 0; r < live.size(); ++r) live[r] = static_cast<int>(r);
+  std::vector<Run> runs = sieve.runs;
+  const auto drop_dead_runs = [&] {
+    size_t kept = 0;
+    for (size_t i = 0; i < live.size(); ++i) {
+      live[kept] = live[i], runs[kept] = runs[i];
+      kept += sieve.alive[live[i]] != 0;
+    }
+    live.resize(kept), runs.resize(kept);
+  };
+  if (filled) block.focus(runs);
+  drop_dead_runs();
+  for (int layer = 0; layer < size(); ++layer) {
+    sieve.scores[layer] = sieve.memory[layer].reserve<float>(sieve.runs.size() * kRun);
+    if (filled) std::fill_n(sieve.scores[layer], sieve.runs.size() * kRun, layers_[layer].forest.lowest());
+    if (live.empty()) continue;
+    if (!filled) block.focus(runs);
+    for (int first = 0, n = static_cast<int>(live.size()); first < n; first += kBatch) {
+      apply(layer, block, sieve, &live[first], {&runs[first], std::min(kBatch, n - first)});
+    }
+    drop_dead_runs();
+  }
+  return live;
+}
+
+}  // namespace gcade

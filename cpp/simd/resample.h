@@ -1,0 +1,120 @@
+// Linear interpolation, along rows and at scattered points.
+#pragma once
+
+#include "simd/vec.h"
+
+namespace gcade {
+namespace {
+
+template <class T, bool Contiguous>
+bool mix_rows(const T* a, const T* b, int64_t step, float t, float low, float high, float* __restrict out, int n) {
+  int32_t broken = 0;
+#pragma omp simd reduction(| : broken)
+  for (int x = 0; x < n; ++x) {
+    float u = static_cast<float>(a[Contiguous ? x : x * step]), v = static_cast<float>(b[Contiguous ? x : x * step]);
+    if (T(0.5) != 0) broken |= (u - u != 0) | (v - v != 0);
+    u = smaller(larger(u, low), high), v = smaller(larger(v, low), high);
+    out[x] = u + t * (v - u);
+  }
+  return !broken;
+}
+
+bool mix_rows(Sample type, const void* a, const void* b, int64_t step, float t, const Ramp& ramp, float* out, int n) {
+  const auto mix = [&](auto sample) {
+    using T = decltype(sample);
+    return (step == 1 ? mix_rows<T, true> : mix_rows<T, false>)(static_cast<const T*>(a), static_cast<const T*>(b),
+                                                                step, t, ramp.intensity[0],
+                                                                ramp.intensity[ramp.knots - 1], out, n);
+  };
+  switch (type) {
+    case Sample::kUint8:
+      return mix(uint8_t{});
+    case Sample::kInt16:
+      return mix(int16_t{});
+    case Sample::kUint16:
+      return mix(uint16_t{});
+    case Sample::kInt32:
+      return mix(int32_t{});
+    case Sample::kFloat32:
+      return mix(float{});
+    default:
+      return mix(double{});
+  }
+}
+
+// Reads row[left[i]] and row[left[i] + 1] for a vector of ascending positions.
+GCADE_INLINE void neighbours(const float* row, const int32_t* left, Floats& below, Floats& above) {
+#ifdef __AVX512F__
+  if (left[kLanes - 1] - left[0] < 2 * kLanes - 1) {
+    const Ints near = load<Ints>(left) - left[0];
+    const Floats first = floats(row + left[0]), second = floats(row + left[0] + kLanes);
+    below = _mm512_permutex2var_ps(first, reinterpret_cast<__m512i>(near), second);
+    above = _mm512_permutex2var_ps(first, reinterpret_cast<__m512i>(near + 1), second);
+    return;
+  }
+#endif
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes; ++lane) below[lane] = row[left[lane]], above[lane] = row[left[lane] + 1];
+}
+
+void finish_row(const float* a, const float* b, float t, int n, float* mixed, const int32_t* left,
+                const float* fraction, const Ramp& ramp, int16_t* out, int n_out) {
+  for (int x = 0; x <= n; x += kLanes) store(mixed + x, floats(a + x) + t * (floats(b + x) - floats(a + x)));
+  for (int x = 0; x < n_out; x += kLanes) {
+    Floats value{}, above{};
+    if (left) {
+      neighbours(mixed, left + x, value, above);
+      value += floats(fraction + x) * (above - value);
+    } else {
+      value = floats(mixed + x);
+    }
+    Floats level = splat(ramp.first_level + 0.5f);
+    for (int k = 0; k + 1 < ramp.knots; ++k) {
+      level += (clamp(value, ramp.intensity[k], ramp.intensity[k + 1]) - ramp.intensity[k]) * ramp.slope[k];
+    }
+    const HalfShorts packed = __builtin_convertvector(truncate(clamp(level, 0, 8191)), HalfShorts);
+    if (x + kLanes <= n_out) {
+      store(out + x, packed);
+    } else {
+      __builtin_memcpy(out + x, &packed, (n_out - x) * sizeof(int16_t));
+    }
+  }
+}
+
+// Two voxels side by side in each lane, the left one in the low half.
+GCADE_INLINE Ints pairs_at(const int16_t* levels, Ints offsets) {
+#if defined(__AVX512F__)
+  return reinterpret_cast<Ints>(
+      _mm512_mask_i32gather_epi32(__m512i{}, -1, reinterpret_cast<__m512i>(offsets), levels, 2));
+#else
+  Ints pairs{};
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes; ++lane) pairs[lane] = load<int32_t>(levels + offsets[lane]);
+  return pairs;
+#endif
+}
+
+void interpolate(const int16_t* levels, const int* shape, const float* z, const float* y, const float* x, int n,
+                 float* out) {
+  const float* points[3] = {z, y, x};
+  const int row = shape[2], plane = shape[1] * row;
+  for (int i = 0; i < n; i += kLanes) {
+    Ints offsets{};
+    Floats t[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      const Floats position = clamp(floats(points[axis] + i), 0, static_cast<float>(shape[axis] - 1));
+      const Ints below = smaller(truncate(position), Ints{} + (shape[axis] - 2));
+      t[axis] = position - to_floats(below);
+      offsets = offsets * shape[axis] + below;
+    }
+    const auto mix = [](Floats a, Floats b, Floats share) { return a + share * (b - a); };
+    const auto along_x = [&](int step) {
+      const Ints pairs = pairs_at(levels + step, offsets);
+      return mix(to_floats(pairs & 0xFFFF), to_floats(pairs >> 16), t[2]);
+    };
+    store(out + i, mix(mix(along_x(0), along_x(row), t[1]), mix(along_x(plane), along_x(plane + row), t[1]), t[0]));
+  }
+}
+
+}  // namespace
+}  // namespace gcade

@@ -1,0 +1,120 @@
+// Filters and copies over rows.
+#pragma once
+
+#include "simd/vec.h"
+
+namespace gcade {
+namespace {
+
+void widen_rows(const int16_t* source, int64_t source_step, float* target, int64_t target_step, int rows, int n) {
+  for (int r = 0; r < rows; ++r, source += source_step, target += target_step) {
+    if (n < kLanes) {
+      for (int x = 0; x < n; ++x) target[x] = source[x];
+      continue;
+    }
+    for (int x = 0; x < n - kLanes; x += kLanes) store(target + x, to_floats(widen(source + x)));
+    store(target + n - kLanes, to_floats(widen(source + n - kLanes)));
+  }
+}
+
+// N vectors at once hide the latency of the additions.
+template <int N, bool Symmetric>
+GCADE_INLINE void filter_vectors(const float* source, int64_t step, const float* weights, int taps, float* target) {
+  Floats sum[N];
+  const int first = Symmetric ? taps / 2 : 0;
+  for (int v = 0; v < N; ++v) sum[v] = weights[first] * floats(source + first * step + v * kLanes);
+  for (int k = first + 1; k < taps; ++k) {
+    const float *tap = source + k * step, *twin = source + (taps - 1 - k) * step;
+    for (int v = 0; v < N; ++v) {
+      sum[v] +=
+          weights[k] * (Symmetric ? floats(tap + v * kLanes) + floats(twin + v * kLanes) : floats(tap + v * kLanes));
+    }
+  }
+  for (int v = 0; v < N; ++v) store(target + v * kLanes, sum[v]);
+}
+
+template <bool Symmetric>
+void filter_rows(const RowFilter f) {
+  for (int r = 0; r < f.rows; ++r) {
+    const float* source = f.source + r * f.source_step;
+    float* target = f.target + r * f.target_step;
+    int x = 0;
+    for (; x + 5 * kLanes <= f.width; x += 5 * kLanes) {
+      filter_vectors<5, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
+    }
+    for (; x + 2 * kLanes <= f.width; x += 2 * kLanes) {
+      filter_vectors<2, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
+    }
+    if (x < f.width) filter_vectors<1, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
+  }
+}
+
+void filter_rows(const RowFilter& f) { f.symmetric ? filter_rows<true>(f) : filter_rows<false>(f); }
+
+template <bool Largest>
+void extreme(const int16_t* const* sources, int count, int16_t* target, int64_t n) {
+  constexpr int kStep = kBytes / 2, kUnroll = 4;
+  for (int64_t i = 0; i < n; i += kUnroll * kStep) {
+    Shorts best[kUnroll];
+    for (int v = 0; v < kUnroll; ++v) best[v] = load<Shorts>(sources[0] + i + v * kStep);
+    for (int k = 1; k < count; ++k) {
+      for (int v = 0; v < kUnroll; ++v) {
+        const Shorts next = load<Shorts>(sources[k] + i + v * kStep);
+        best[v] = Largest ? larger(best[v], next) : smaller(best[v], next);
+      }
+    }
+    for (int v = 0; v < kUnroll; ++v) store(target + i + v * kStep, best[v]);
+  }
+}
+
+void extreme(bool largest, const int16_t* const* sources, int count, int16_t* target, int64_t n) {
+  largest ? extreme<true>(sources, count, target, n) : extreme<false>(sources, count, target, n);
+}
+
+void subtract_floats(Patch<float> a, Patch<float> b, Runs runs, float* out) {
+  for_vectors(runs, [&](Run at, int64_t i) { store(out + i, floats(address(a, at)) - floats(address(b, at))); });
+}
+
+void subtract_levels(Patch<int16_t> a, Patch<int16_t> b, Runs runs, float* out) {
+  for_vectors(runs,
+              [&](Run at, int64_t i) { store(out + i, to_floats(widen(address(a, at)) - widen(address(b, at)))); });
+}
+
+void copy_levels(Patch<int16_t> levels, Runs runs, float* out) {
+  for_vectors(runs, [&](Run at, int64_t i) { store(out + i, to_floats(widen(address(levels, at)))); });
+}
+
+void rescale(const float* source, int64_t source_step, float scale, float shift, float* target, int64_t target_step,
+             int rows, int n) {
+  for (int r = 0; r < rows; ++r, source += source_step, target += target_step) {
+    int x = 0;
+    for (; x + kLanes <= n; x += kLanes) store(target + x, floats(source + x) * scale + shift);
+    for (; x < n; ++x) target[x] = source[x] * scale + shift;
+  }
+}
+
+// For a few hundred values, counting those below each one beats sorting.
+void order_statistics(const float* values, int n, const int* ranks, int count, float* out) {
+  constexpr int kMostRanks = 16;
+  Floats best[kMostRanks];
+  Ints lanes{};
+  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = lane;
+  for (int k = 0; k < count; ++k) best[k] = splat(-__builtin_inff());
+  for (int i = 0; i < n; i += kLanes) {
+    const Floats these = floats(values + i);
+    Ints below[2] = {lanes + i < n ? Ints{} : Ints{} + n, {}};
+    int j = 0;
+    for (; j + 2 <= n; j += 2) {
+      for (int k = 0; k < 2; ++k) below[k] = these > values[j + k] ? below[k] + 1 : below[k];
+    }
+    if (j < n) below[0] = these > values[j] ? below[0] + 1 : below[0];
+    for (int k = 0; k < count; ++k) best[k] = below[0] + below[1] <= ranks[k] ? larger(best[k], these) : best[k];
+  }
+  for (int k = 0; k < count; ++k) {
+    out[k] = best[k][0];
+    for (int lane = 1; lane < kLanes; ++lane) out[k] = larger(out[k], best[k][lane]);
+  }
+}
+
+}  // namespace
+}  // namespace gcade
