@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from gcade.volume import Point, Volume, as_point
 
+UNKNOWN_DIAMETER_MM = 10.0
+"""The size that LUNA16 gives a finding that has none."""
 SPECK_VOXELS = 2
 """A painted piece of at most this many voxels is more likely a slip of the brush than a lesion."""
 
@@ -38,6 +40,13 @@ class Lesion:
     def painted_voxels(self) -> int:
         """How many voxels are painted."""
         return 0 if self.mask is None else int(np.count_nonzero(self.mask.array))
+
+    @property
+    def painted_mm(self) -> NDArray[np.float64]:
+        """The LPS centres [n, 3] of the painted voxels."""
+        return (
+            np.empty((0, 3)) if self.mask is None else self.mask.geometry.index_to_world(np.argwhere(self.mask.array))
+        )
 
     def in_sphere(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which LPS points [n, 3] lie strictly inside the sphere."""

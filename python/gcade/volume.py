@@ -75,11 +75,11 @@ class Geometry:
     @property
     def steps_mm(self) -> NDArray[np.float64]:
         """Row k is the world step of one voxel along array axis k (z, y, x)."""
-        return (np.reshape(self.direction, (3, 3)) * np.asarray(self.spacing_mm, dtype=np.float64)).T[::-1]
+        return np.asarray(np.reshape(self.direction, (3, 3)) * self.spacing_mm).T[::-1]
 
     def index_to_world(self, index_zyx: ArrayLike) -> NDArray[np.float64]:
         """LPS points [..., 3] of continuous voxel indices [..., 3]."""
-        return np.asarray(np.einsum("...k,kj->...j", index_zyx, self.steps_mm) + self.origin_mm)
+        return np.asarray(np.einsum("...k,kj->...j", np.asarray(index_zyx), self.steps_mm) + self.origin_mm)
 
     def world_to_index(self, point_mm: ArrayLike) -> NDArray[np.float64]:
         """Continuous voxel indices [..., 3], in z, y, x order, of LPS points [..., 3]."""
@@ -87,15 +87,23 @@ class Geometry:
         return np.asarray(np.einsum("...j,jk->...k", offset_mm, np.linalg.inv(self.steps_mm)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SourceSlice:
-    """One DICOM image that a volume was built from. `frame` counts from 1, and is None in a single-frame file."""
+    """One DICOM image that a volume was built from.
+
+    `frame` counts from 1, and is None in a single-frame file. Pixel [row, column] lies at
+    `position_mm + (0, row, column) @ steps_mm`; the first step leads to the next slice.
+    """
 
     path: Path
     sop_instance_uid: str
+    series_instance_uid: str
+    frame_of_reference_uid: str
+    patient_id: str = field(repr=False)
     instance_number: int | None
     frame: int | None
-    geometry: Geometry
+    position_mm: NDArray[np.float64]
+    steps_mm: NDArray[np.float64]
     shape_yx: tuple[int, int]
 
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from gcade.dataset.pairing import paint_spheres
 from gcade.errors import InputError
 from gcade.io import read_volume
-from gcade.io.annotations.components import components
+from gcade.io.annotations import Annotation, AnnotationOptions, read_annotation
+from gcade.io.annotations.consensus import consensus
+from gcade.io.annotations.masks import instances_file
+from gcade.io.names import data_files, files_under
 from gcade.lesions import Lesion
 from gcade.volume import Point, Volume
 
@@ -19,17 +23,20 @@ class Case:
     `spheres` are the case's rows in the dataset's table, and None if there is no table; where they exist they are
     the lesions' identities and hit regions, at no cost in reading. `scan_share` is how much of a whole scan the case
     is worth in false positives per scan, and `counted_box_mm` the low and high LPS corners of where they count.
+    What the case reads depends on its `files`, `series` and `options`.
     """
 
     name: str
     image: Path | None = None
     annotation_files: tuple[Path, ...] = ()
     spheres: tuple[Lesion, ...] | None = None
-    excluded: tuple[Lesion, ...] = ()
+    excluded_spheres: tuple[Lesion, ...] = ()
     patient: str = ""
     scan_share: float = 1.0
     counted_box_mm: tuple[Point, Point] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    series: str | None = None
+    options: AnnotationOptions = field(default_factory=AnnotationOptions)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.name)
@@ -37,18 +44,62 @@ class Case:
     @property
     def files(self) -> tuple[Path, ...]:
         """Every image and annotation file that the case depends on, apart from the dataset's tables."""
-        return (*([self.image] if self.image else []), *self.annotation_files)
+        files = list(self.annotation_files)
+        if self.options.instances:
+            files += filter(Path.exists, map(instances_file, self.annotation_files))
+        if self.image is not None:
+            files = [*(files_under(self.image) if self.image.is_dir() else [self.image]), *files]
+        return (*files, *(data for file in files for data in data_files(file)))
+
+    @property
+    def excluded(self) -> tuple[Lesion, ...]:
+        """Findings that are neither lesion nor false positive. Files are read only if they can hold any."""
+        if self.options.ignored or any(path.suffix.lower() == ".xml" for path in self._sources(dicom=False)):
+            return self.read_annotation().excluded
+        return self.excluded_spheres
 
     def read_volume(self, threads: int | None = None) -> Volume:
         """The scan."""
         if self.image is None:
             raise InputError(f"Case {self.name} has no scan. Add it to images/, or take the case off the list.")
-        return read_volume(self.image, threads=threads)
+        return read_volume(self.image, series=self.series, threads=threads)
 
     def read_lesions(self) -> tuple[Lesion, ...]:
         """The lesions, each with its painted voxels where there are any. None at all means read and negative."""
-        if self.spheres is None and not self.annotation_files:
-            raise InputError(f"Case {self.name} is not annotated. Add its mask; an empty one says it is negative.")
-        masks = [read_volume(path) for path in self.annotation_files]
-        pieces = [piece for mask in masks for piece in components(mask.array, mask.geometry)]
-        return tuple(pieces) if self.spheres is None else paint_spheres(self.spheres, pieces, self.excluded)
+        return self.read_annotation().lesions
+
+    def read_annotation(self, volume: Volume | None = None) -> Annotation:
+        """All the case's annotations as one. Some formats need the scan: pass it to save reading it again."""
+        sources = self._sources(dicom=True)
+        if self.spheres is None and not sources:
+            raise InputError(
+                f"Case {self.name} is not annotated. Add its mask or marks to masks/. If it was read and is negative, "
+                f"say so with an empty mask or an empty masks/{self.name}.txt."
+            )
+        scan = cache(lambda: volume or self.read_volume(1))
+        parts = [read_annotation(path, self.options, scan) for path in sources]
+        excluded = (*self.excluded_spheres, *(finding for part in parts for finding in part.excluded))
+        marks = [lesion for part in parts for lesion in part.lesions if lesion.mask is None]
+        if marks and self.spheres is not None:
+            raise InputError(f"Case {self.name} has marks in files of its own, but there is a table too. Keep one.")
+        readings = [[lesion for lesion in part.lesions if lesion.mask is not None] for part in parts]
+        painted = readings[0] if len(readings) == 1 else [lesion for lesion, _ in consensus(readings)]
+        spheres = self.spheres if self.spheres is not None else marks or None
+        return Annotation(
+            tuple(painted) if spheres is None else paint_spheres(spheres, painted, excluded),
+            excluded,
+            tuple(grid for part in parts for grid in part.grids),
+            tuple(frame for part in parts for frame in part.frames_of_reference),
+        )
+
+    def _sources(self, *, dicom: bool) -> list[Path]:
+        """The annotation files; failing those and a table, the outlines that came in the DICOM folder."""
+        if self.annotation_files or self.spheres is not None or self.image is None:
+            return list(self.annotation_files)
+        files = files_under(self.image)
+        sources = [path for path in files if path.suffix.lower() == ".xml"]
+        if files and dicom and not sources:
+            from gcade.io.annotations.dicom import is_annotation
+
+            sources = list(filter(is_annotation, files))
+        return sources

@@ -1,16 +1,30 @@
-"""Opening a dataset folder."""
+"""Opening a dataset folder: its layout, its tables, and whether they agree."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from gcade.dataset.case import Case
-from gcade.dataset.problem import Problem
+from gcade.dataset.layouts import Layout, Named, find_layout
+from gcade.dataset.problem import Problem, raise_errors
+from gcade.dataset.settings import DatasetSettings
 from gcade.dataset.tables import read_cases, read_spheres
 from gcade.errors import InputError
-from gcade.io.names import case_name, listing
+from gcade.io.annotations.records import Label
+from gcade.io.names import ending_of, listing, without_ending
+from gcade.io.reading import reading
 from gcade.io.tables import TABLE_ENDINGS, read_list
+from gcade.lesions import Lesion
+
+Content = TypeVar("Content")
+
+_TABLE_FOLDERS = (".", "CSVFILES", "evaluationScript/annotations")  # the last two as LUNA16 is downloaded
+_SPREADSHEET_ENDINGS = (*TABLE_ENDINGS, ".xls", ".ods")  # the last two are refused, which is better than overlooked
+_MAX_NAMES_IN_MESSAGE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,43 +36,31 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str], *, strict: bool = True) -> "Dataset":
-        """Read the folder's tables and listings. With `strict=False`, errors in them go into `problems`."""
+    def open(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        label: Label | Sequence[Label] | None = None,
+        series: str | None = None,
+        strict: bool = True,
+    ) -> "Dataset":
+        """Read the tables and listings of a folder in gcade's, LUNA16's, nnU-Net's, nnDetection's or ADAM's layout.
+
+        `label` names the lesions among a file's labels or regions, and `series` picks one of several DICOM series.
+        Both override the folder's gcade.toml. With `strict=False`, errors that leave any case to look at go into
+        `problems` instead of raising InputError.
+        """
         folder = Path(folder)
         if not folder.is_dir():
-            raise InputError(f"{folder} is not a folder.")
-        tables = {
-            n: folder / (n + e)
-            for n in ("annotations", "annotations_excluded", "cases", "seriesuids")
-            for e in TABLE_ENDINGS
-            if (folder / (n + e)).is_file()
-        }
-        images = {case_name(path): path for path in listing(folder / "images")}
-        masks = {case_name(path): (path,) for path in listing(folder / "masks")}
-        spheres = read_spheres(tables["annotations"]) if "annotations" in tables else None
-        excluded = read_spheres(tables["annotations_excluded"]) if "annotations_excluded" in tables else {}
-        if "cases" in tables:
-            cases = read_cases(tables["cases"])
-        else:
-            cases = [
-                Case(name)
-                for name in (read_list(tables["seriesuids"], "seriesuid") if "seriesuids" in tables else images)
-            ]
+            raise InputError(f"{folder} is not a folder. A dataset is a folder with images/ and annotations in it.")
+        with reading(folder, "dataset"):
+            settings = DatasetSettings.of(folder, label=label, series=series)
+            cases, problems = _assemble(folder, find_layout(folder, settings), settings)
+        if strict or not cases:
+            raise_errors(problems)
         if not cases:
-            raise InputError(f"{folder} holds no cases.")
-        return cls(
-            folder,
-            tuple(
-                replace(
-                    case,
-                    image=images.get(case.name),
-                    annotation_files=masks.get(case.name, ()),
-                    spheres=None if spheres is None else spheres.get(case.name, ()),
-                    excluded=excluded.get(case.name, ()),
-                )
-                for case in cases
-            ),
-        )
+            raise InputError(f"{folder} holds no cases. Put each scan in {folder / 'images'}, as a file or a folder.")
+        return cls(folder, tuple(cases), tuple(problems))
 
     def subset(self, names: Iterable[str]) -> "Dataset":
         """The named cases, in the dataset's order."""
@@ -67,3 +69,104 @@ class Dataset:
             raise InputError(f"{self.folder} has no case {min(unknown)}.")
         problems = tuple(problem for problem in self.problems if problem.case in wanted)
         return Dataset(self.folder, tuple(case for case in self.cases if case.name in wanted), problems)
+
+
+def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[list[Case], list[Problem]]:
+    problems: list[Problem] = []
+
+    def table(name: str, read: Callable[[Path], Content], unreadable: Content | None = None) -> Content | None:
+        try:
+            path = _find_table(folder, name)
+            return None if path is None else read(path)
+        except InputError as error:
+            problems.append(Problem(None, str(error)))
+            return unreadable
+
+    spheres: dict[str, tuple[Lesion, ...]] | None = table("annotations", read_spheres, {})
+    excluded = table("annotations_excluded", read_spheres) or {}
+    listed = table("cases", read_cases)
+    official = table("seriesuids", lambda path: read_list(path, "seriesuid")) if listed is None else None
+    scans, annotations = _by_case(layout.scans), _by_case(layout.annotations)
+    if official is not None and not layout.partial:
+        listed = [Case(name) for name in dict.fromkeys(official)]
+    if listed is None:
+        listed = [Case(name, patient=layout.patients.get(name, "")) for name in scans or annotations]
+    if not listed and spheres:
+        problems.append(Problem(None, f"{folder} has no scans, so list all its cases, negative too, in cases.csv."))
+    series = None if settings.series is None else str(settings.series)
+    cases = [
+        replace(
+            case,
+            image=next(iter(scans.get(case.name, ())), None),
+            annotation_files=tuple(annotations.get(case.name, ())),
+            spheres=None if spheres is None else spheres.get(case.name, ()),
+            excluded_spheres=excluded.get(case.name, ()),
+            series=case.columns.get("series") or series,
+            options=layout.options,
+        )
+        for case in listed
+    ]
+    if names := {case.name for case in cases}:
+        problems += _scan_problems(layout, scans, names)
+        known = names | scans.keys()
+        # A row that finds no case is a lost lesion, unless the table is meant to cover more than is here.
+        whole = bool(scans) and not layout.partial and official is None
+        problems += _strays("A row of annotations", spheres or {}, known, "error" if whole else "warning")
+        problems += _strays("A row of annotations_excluded", excluded if whole else {}, known, "warning")
+        problems += _strays("An annotation file", annotations, known, "warning")
+    return cases, problems
+
+
+def _find_table(folder: Path, name: str) -> Path | None:
+    for place in _TABLE_FOLDERS:
+        tables = [path for path in listing(folder / place) if ending_of(path, _SPREADSHEET_ENDINGS)]
+        found = [path for path in tables if without_ending(path, _SPREADSHEET_ENDINGS).lower() == name]
+        if len(found) > 1:
+            raise InputError(f"{found[0]} and {found[1].name} are two versions of one table. Remove one.")
+        if found:
+            return found[0]
+    return None
+
+
+def _by_case(files: Named) -> dict[str, list[Path]]:
+    by_case = defaultdict(list)
+    for name, path in files:
+        by_case[name].append(path)
+    return dict(by_case)
+
+
+def _scan_problems(layout: Layout, scans: Mapping[str, Sequence[Path]], names: Collection[str]) -> Iterator[Problem]:
+    for name, paths in scans.items():
+        if len(paths) > 1 and name in names:
+            yield Problem(name, f"{paths[0]} and {paths[1]} have the same case name. Rename or remove one.")
+    if unlisted := [name for name in scans if name not in names]:
+        yield Problem(
+            None, f"These scans are not on the list of cases, and are left out: {_some(unlisted)}.", "warning"
+        )
+    if layout.unknown:
+        files = _some([f"{path.parent.name}/{path.name}" for path in layout.unknown])
+        yield Problem(None, f"These files are in no format that gcade reads, and are left out: {files}.", "warning")
+
+
+def _strays(
+    what: str, named: Iterable[str], known: Collection[str], severity: Literal["error", "warning"]
+) -> Iterator[Problem]:
+    strays = [name for name in named if name not in known]
+    if severity == "warning" and len(strays) > _MAX_NAMES_IN_MESSAGE:
+        yield Problem(None, f"{what} names no case, and is left out, for each of {_some(strays)}.", severity)
+        return
+    for number, name in enumerate(strays):
+        guess = _likely(name, known) if number < _MAX_NAMES_IN_MESSAGE else None
+        remedy = f"If it means {guess!r}, spell it so." if guess else "Add the scan, correct the name, or remove it."
+        yield Problem(name, f"{what} names this case, but there is no such case. {remedy}", severity)
+
+
+def _likely(name: str, known: Collection[str]) -> str | None:
+    """Spreadsheets strip leading zeros, and people change letter case or add the file's ending."""
+    plain = {other.casefold().lstrip("0"): other for other in known}
+    return next((plain[match] for match in get_close_matches(name.casefold().lstrip("0"), plain, 1)), None)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_NAMES_IN_MESSAGE
+    return ", ".join(names[:_MAX_NAMES_IN_MESSAGE]) + (f" and {more} more" if more > 0 else "")

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
+from gcade.io.annotations.components import mask_of
 from gcade.lesions import SPECK_VOXELS, Lesion, spelled
-from gcade.volume import Geometry, Volume
+from gcade.volume import Geometry
 
 _MAX_CRUMB_SHARE = 0.1
 """A piece apart from a sphere is a crumb of its outline if it is this small beside it and within a diameter of it."""
@@ -28,8 +29,7 @@ def paint_spheres(
     grids: dict[int, Geometry] = {}
     for piece in pieces:
         assert piece.mask is not None
-        geometry = piece.mask.geometry
-        points_mm = geometry.index_to_world(np.argwhere(piece.mask.array))
+        geometry, points_mm = piece.mask.geometry, piece.painted_mm
         gaps_mm = np.linalg.norm(points_mm[:, None] - centers_mm, axis=2) - radii_mm
         nearest_mm = gaps_mm.min(axis=0)
         owners = np.flatnonzero(nearest_mm < max(geometry.spacing_mm) / 2)
@@ -47,17 +47,11 @@ def paint_spheres(
             owned[owners[k]].append(points_mm[choice == k])
             grids.setdefault(int(owners[k]), geometry)
     return tuple(
-        replace(sphere, mask=_mask(np.concatenate(owned[k]), grids[k])) if k in grids else sphere
+        replace(sphere, mask=mask_of(grids[k].world_to_index(np.concatenate(owned[k])), grids[k]))
+        if k in grids
+        else sphere
         for k, sphere in enumerate(spheres)
     )
-
-
-def _mask(points_mm: NDArray[np.float64], geometry: Geometry) -> Volume:
-    index_zyx = np.rint(geometry.world_to_index(points_mm)).astype(np.int64)
-    first_zyx = index_zyx.min(axis=0)
-    array = np.zeros(index_zyx.max(axis=0) - first_zyx + 1, dtype=bool)
-    array[tuple((index_zyx - first_zyx).T)] = True
-    return Volume(array, geometry.starting_at(first_zyx))
 
 
 def _disagreement(piece: Lesion, spheres: Sequence[Lesion]) -> str:

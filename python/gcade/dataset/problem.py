@@ -14,6 +14,8 @@ class Problem:
     case: str | None
     message: str
     severity: Literal["error", "warning"] = "error"
+    mirrored: bool = False
+    """Whether it is a mark that seems to be in RAS. One proves little, but many do."""
 
     def __str__(self) -> str:
         return self.message if self.case is None else f"{self.case}: {self.message}"

@@ -6,22 +6,24 @@ summaries, which gives every problem. `raise_errors` turns those into one InputE
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import deflate
 import numpy as np
+from isal import isal_zlib
 
 from gcade.dataset.case import Case
 from gcade.dataset.dataset import Dataset
+from gcade.dataset.placement import lesion_problems, pairing_problems
 from gcade.dataset.problem import Problem, raise_errors
 from gcade.errors import InputError
-from gcade.lesions import SPECK_VOXELS, Lesion, spelled
+from gcade.io.annotations import Annotation
+from gcade.lesions import Lesion
 from gcade.modality import is_hounsfield
 from gcade.volume import Point, Volume
 
 __all__ = ["CaseSummary", "Inspection", "Problem", "check_case", "check_dataset", "inspect_case", "raise_errors"]
 
-LARGE_LESION_MM = 100.0
+_MIRRORED_MARKS_AS_PROOF = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class ScanSummary:
     hounsfield: bool
     modality: str | None
     content_hash: str
+    patient_id: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -57,37 +60,48 @@ class Inspection:
     volume: Volume | None
     lesions: tuple[Lesion, ...]
     summary: CaseSummary
+    excluded: tuple[Lesion, ...] = ()
 
 
 def inspect_case(case: Case, threads: int | None = None) -> Inspection:
     """Read and check one case. Bad input becomes a problem, never an exception."""
-    volume, lesions, problems = None, None, []
+    volume, annotation, problems = None, None, []
     try:
         volume = case.read_volume(threads)
     except InputError as error:
         problems.append(Problem(case.name, str(error)))
     try:
-        lesions = case.read_lesions()
+        annotation = case.read_annotation(volume)
     except InputError as error:
-        problems.append(Problem(case.name, str(error)))
+        if not any(problem.message in str(error) for problem in problems):  # some formats need the refused scan
+            problems.append(Problem(case.name, str(error)))
+    found = annotation or Annotation()
     if volume is not None:
-        problems += check_case(case, volume, lesions or ())
+        problems += [*pairing_problems(case.name, volume, found), *check_case(case, volume, found.lesions)]
     scan = None if volume is None else _summary(volume)
-    diameters_mm = None if lesions is None else tuple(lesion.diameter_mm for lesion in lesions)
-    return Inspection(volume, lesions or (), CaseSummary(case.name, scan, diameters_mm, tuple(problems)))
+    diameters_mm = None if annotation is None else tuple(lesion.diameter_mm for lesion in found.lesions)
+    return Inspection(
+        volume, found.lesions, CaseSummary(case.name, scan, diameters_mm, tuple(problems)), found.excluded
+    )
 
 
 def check_case(case: Case, volume: Volume, lesions: Sequence[Lesion]) -> list[Problem]:
     """The problems of one scan and its lesions."""
-    return [problem for lesion in lesions for problem in _lesion_problems(case.name, volume, lesion)]
+    return [problem for lesion in lesions for problem in lesion_problems(case.name, volume, lesion)]
 
 
 def check_dataset(dataset: Dataset, summaries: Sequence[CaseSummary]) -> list[Problem]:
     """Every problem: those of the tables, those of each case, and those that only show across cases."""
     problems = [*dataset.problems, *(problem for summary in summaries for problem in summary.problems)]
     scans = {summary.name: summary.scan for summary in summaries if summary.scan is not None}
-    problems += [*_duplicates(dataset, scans), *_mixed_modalities(scans)]
-    if all(summary.diameters_mm == () for summary in summaries):
+    problems += [*_duplicates(dataset, scans), *_shared_patients(dataset, scans), *_mixed_modalities(scans)]
+    lesions = sum(len(summary.diameters_mm or ()) for summary in summaries)
+    mirrored = sum(problem.mirrored for problem in problems)
+    if mirrored >= _MIRRORED_MARKS_AS_PROOF and 2 * mirrored > lesions:
+        remedy = "The coordinates look like RAS: gcade needs LPS, so negate x and y."
+        problems.append(Problem(None, f"{mirrored} of {lesions} lesions seem to be mirrored. {remedy}"))
+    unreadable = any(problem.severity == "error" for problem in dataset.problems)
+    if not unreadable and all(summary.diameters_mm == () for summary in summaries):
         problems.append(
             Problem(None, "The dataset has no lesions to learn from. Add masks, or rows to annotations.csv.")
         )
@@ -96,23 +110,21 @@ def check_dataset(dataset: Dataset, summaries: Sequence[CaseSummary]) -> list[Pr
 
 def _summary(volume: Volume) -> ScanSummary:
     voxels = np.ascontiguousarray(volume.array)
-    content_hash = f"{voxels.shape} {deflate.crc32(voxels):08x} {deflate.adler32(voxels):08x}"
-    return ScanSummary(voxels.shape, volume.geometry.spacing_mm, is_hounsfield(volume), volume.modality, content_hash)
+    content_hash = f"{voxels.shape} {isal_zlib.crc32(voxels):08x} {isal_zlib.adler32(voxels):08x}"
+    patient_id = volume.source[0].patient_id if volume.source else ""
+    spacing_mm = volume.geometry.spacing_mm
+    return ScanSummary(voxels.shape, spacing_mm, is_hounsfield(volume), volume.modality, content_hash, patient_id)
 
 
-def _lesion_problems(case: str, volume: Volume, lesion: Lesion) -> Iterator[Problem]:
-    subject = f"The lesion at LPS {spelled(lesion.center_mm)}"
-    if not volume.covers(lesion.center_mm):
-        if volume.covers(np.multiply(lesion.center_mm, (-1, -1, 1))):
-            remedy = "Its mirror image is inside, so the coordinates look like RAS: if so, negate x and y."
-        else:
-            remedy = "Check that it belongs to this scan, and that it is in millimetres and not voxels."
-        yield Problem(case, f"{subject} lies outside the scan. {remedy}")
-    elif 0 < lesion.painted_voxels <= SPECK_VOXELS:
-        yield Problem(case, f"{subject} is a speck of {lesion.painted_voxels} voxels. Erase it if a slip.", "warning")
-    elif lesion.diameter_mm > LARGE_LESION_MM:
-        remedy = "If it is an organ, name the lesions' label in gcade.toml."
-        yield Problem(case, f"{subject} is {lesion.diameter_mm:.0f} mm across. {remedy}", "warning")
+def _shared_patients(dataset: Dataset, scans: dict[str, ScanSummary]) -> Iterator[Problem]:
+    """Only a warning, since some anonymisers give everybody one ID."""
+    first_with: dict[str, Case] = {}
+    for case in dataset.cases:
+        if case.name in scans and (patient_id := scans[case.name].patient_id):
+            first = first_with.setdefault(patient_id, case)
+            if first.patient != case.patient:
+                remedy = "If it is one patient, say so in cases.csv, or cross-validation will flatter the detector."
+                yield Problem(case.name, f"The scan has the same DICOM PatientID as {first.name}. {remedy}", "warning")
 
 
 def _duplicates(dataset: Dataset, scans: dict[str, ScanSummary]) -> Iterator[Problem]:

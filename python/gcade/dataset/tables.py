@@ -6,12 +6,10 @@ import numpy as np
 
 from gcade.dataset.case import Case
 from gcade.io.findings_csv import CASE_COLUMN, POINT_COLUMNS, points_of, rows_by_case
+from gcade.io.names import tidy
 from gcade.io.tables import read_table
-from gcade.lesions import Lesion
+from gcade.lesions import UNKNOWN_DIAMETER_MM, Lesion
 from gcade.volume import as_point
-
-UNKNOWN_DIAMETER_MM = 10.0
-"""What LUNA16 takes a negative diameter to mean."""
 
 _BOX_COLUMNS = ("x_min", "y_min", "z_min", "x_max", "y_max", "z_max")
 
@@ -32,7 +30,9 @@ def read_spheres(path: Path) -> dict[str, tuple[Lesion, ...]]:
 
 def read_cases(path: Path) -> list[Case]:
     """The cases of cases.csv, as yet without their files."""
-    table = read_table(path, [("case", "seriesuid")], (("patient", "patient_id"), "scan_share", *_BOX_COLUMNS))
+    table = read_table(
+        path, [("case", "seriesuid")], (("patient", "patient_id"), "scan_share", "series", *_BOX_COLUMNS)
+    )
     shares = table.numbers("scan_share", 1.0).tolist()
     boxes_mm = np.column_stack([table.numbers(column, np.nan) for column in _BOX_COLUMNS]).reshape(-1, 2, 3)
     known = {"case", "patient", "scan_share", *_BOX_COLUMNS}
@@ -48,7 +48,7 @@ def read_cases(path: Path) -> list[Case]:
             raise table.error(row, f"Give all of {', '.join(_BOX_COLUMNS)} or none, and no minimum above its maximum.")
         cases[name] = Case(
             name,
-            patient=table.columns["patient"][row] if "patient" in table else "",
+            patient=tidy(table.columns["patient"][row]) if "patient" in table else "",
             scan_share=shares[row],
             counted_box_mm=(as_point(low), as_point(high)) if has_box else None,
             columns=table.others(row, known),

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.findings import Findings
-from gcade.io.names import ending_of
-from gcade.io.tables import TABLE_ENDINGS, Table, read_table, write_csv
+from gcade.io.atomic import atomic_path
+from gcade.io.names import without_ending
+from gcade.io.tables import TABLE_ENDINGS, Table, csv_bytes, read_table, write_csv
 
 CASE_COLUMN = ("seriesuid", "case")
 POINT_COLUMNS = ("coordX", "coordY", "coordZ")
@@ -43,7 +44,7 @@ class FindingsTable:
 def status_path(path: str | os.PathLike[str]) -> Path:
     """`found.status.csv` for `found.csv`."""
     path = Path(path)
-    return path.with_name(f"{path.name[: len(path.name) - len(ending_of(path, TABLE_ENDINGS))]}.status.csv")
+    return path.with_name(f"{without_ending(path, TABLE_ENDINGS)}.status.csv")
 
 
 def rows_by_case(table: Table) -> dict[str, list[int]]:
@@ -93,8 +94,9 @@ def write_findings(
     ]
     states = [(name, SCORED, len(marks), "") for name, marks in findings.items()]
     states += [(name, REFUSED, 0, reason) for name, reason in (refused or {}).items()]
-    write_csv(path, ("seriesuid", *POINT_COLUMNS, "probability", "diameter_mm", "passes"), rows)
-    write_csv(status_path(path), ("seriesuid", "status", "marks", "message"), states)
+    with atomic_path(status_path(path)) as status:  # neither file is replaced unless both could be written
+        status.write_bytes(csv_bytes(("seriesuid", "status", "marks", "message"), states))
+        write_csv(path, ("seriesuid", *POINT_COLUMNS, "probability", "diameter_mm", "passes"), rows)
 
 
 def _passes(table: Table) -> NDArray[np.bool_] | None:

@@ -6,14 +6,22 @@ from collections.abc import Iterable
 from pathlib import Path
 
 VOLUME_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
+DATA_ENDINGS = (".raw", ".zraw", ".raw.gz")
+"""Files of bare voxels, which belong to a .mhd or .nhdr header."""
 SCAN_ENDINGS = (*VOLUME_ENDINGS, ".dcm")
-ANNOTATION_ENDINGS = (*SCAN_ENDINGS, ".seg.nrrd", ".mrk.json", ".fcsv", ".xml", ".txt")
+SLICER_ENDINGS = (".seg.nrrd", ".mrk.json", ".fcsv")
+ANNOTATION_ENDINGS = (*SCAN_ENDINGS, *SLICER_ENDINGS, ".xml", ".txt")
 
 
 def ending_of(path: Path, endings: Iterable[str]) -> str:
     """The longest of the lower-case `endings` that the file's name has in any letter case, or ""."""
     name = path.name.lower()
     return max((ending for ending in endings if name.endswith(ending)), key=len, default="")
+
+
+def without_ending(path: Path, endings: Iterable[str]) -> str:
+    """The file's name up to its `ending_of`."""
+    return path.name[: len(path.name) - len(ending_of(path, endings))]
 
 
 def tidy(name: str) -> str:
@@ -24,11 +32,28 @@ def tidy(name: str) -> str:
 def case_name(path: str | os.PathLike[str]) -> str:
     """A file's name without its ending, or a DICOM folder's name."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would take the name of a link's target
-    ending = "" if path.is_dir() else ending_of(path, ANNOTATION_ENDINGS)
-    return tidy(path.name[: len(path.name) - len(ending)])
+    return tidy(path.name if path.is_dir() else without_ending(path, ANNOTATION_ENDINGS))
 
 
 def listing(folder: Path) -> list[Path]:
     """The folder's entries in order, without hidden and temporary ones; none if there is no such folder."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 - sorting text is much quicker than paths
     return [folder / name for name in sorted(names) if not name.startswith((".", "~$", "__MACOSX"))]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file that `listing` gives, at any depth. Links to folders are not followed, so there are no loops."""
+    files = []
+    for path in listing(folder):
+        if path.is_file():
+            files.append(path)
+        elif not path.is_symlink():
+            files += files_under(path)
+    return files
+
+
+def data_files(header: Path) -> list[Path]:
+    """The files of voxels that lie beside a .mhd or .nhdr header under its name."""
+    if not ending_of(header, (".mhd", ".nhdr")):
+        return []
+    return [path for ending in DATA_ENDINGS if (path := header.with_suffix(ending)).is_file()]

@@ -1,13 +1,18 @@
 """What every reader shares: errors that name the file, bounded decompression, and bytes into text."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from isal import isal_zlib
+from isal.igzip_lib import IsalError
 
 from gcade.errors import InputError
+
+Record = TypeVar("Record")
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_TEXT_BYTES = 2**30
@@ -17,7 +22,8 @@ MAX_TEXT_BYTES = 2**30
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong while parsing `path` as a `kind` into one InputError that names the file."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # the results are checked instead
+            yield
     except InputError as error:
         if str(error).startswith(str(path)):
             raise
@@ -29,9 +35,11 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: This is not a readable {kind} ({cause}). Export or copy it again.") from error
 
 
-def read_bytes(path: Path) -> memoryview:
-    """The whole file in memory that NumPy may write to, so that voxels need no second copy."""
-    return np.fromfile(path, np.uint8).data
+def data_file(header: Path, name: str) -> Path:
+    """The file of voxels that a detached header names."""
+    if not (path := header.parent / name).is_file():
+        raise InputError(f"The header's voxels are in {name!r}, which is missing. Keep the two files together.")
+    return path
 
 
 def inflate(packed: bytes | memoryview, at_most: int) -> bytes:
@@ -41,7 +49,7 @@ def inflate(packed: bytes | memoryview, at_most: int) -> bytes:
         stream = isal_zlib.decompressobj(31 if packed[:2] == GZIP_MAGIC else 15)
         try:
             parts.append(stream.decompress(packed, at_most + 1))
-        except isal_zlib.error as error:
+        except IsalError as error:
             raise InputError("The compressed data is damaged. Copy the file again.") from error
         at_most -= len(parts[-1])
         if at_most < 0:
@@ -62,3 +70,20 @@ def read_text(path: Path) -> str:
     if text is None:
         raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(text)
+
+
+def read_record(path: Path, record: type[Record]) -> Record:
+    """A JSON or TOML file, checked against a dataclass."""
+    import tomllib
+
+    import pydantic
+
+    text = read_text(path)
+    try:
+        content = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
+        return pydantic.TypeAdapter(record).validate_python(content)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "The top level"
+        found = "" if isinstance(fault["input"], dict | list) else f" It is {fault['input']!r}."
+        raise InputError(f"{place}: {fault['msg']}.{found}") from error

@@ -123,14 +123,16 @@ def read_list(path: str | os.PathLike[str], header: Column) -> list[str]:
     return cells[1:] if cells and _key(cells[0]) in map(_key, _names(header)) else cells
 
 
-def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write UTF-8 CSV, whole or not at all.
-
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off again.
-    """
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """UTF-8 CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` takes off."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_escaped(cell) for cell in row] for row in (header, *rows))
-    data = text.getvalue().encode(errors="backslashreplace")
+    csv.writer(text).writerows([_escaped(cell) for cell in row] for row in (header, *rows))
+    return text.getvalue().replace("\r\n", "\n").encode(errors="backslashreplace")
+
+
+def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write `csv_bytes`, gzipped if the name ends in .gz, whole or not at all."""
+    data = csv_bytes(header, rows)
     with atomic_path(path) as scratch:
         scratch.write_bytes(isal_zlib.compress(data, wbits=31) if scratch.suffix.lower() == ".gz" else data)
 

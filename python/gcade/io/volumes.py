@@ -1,38 +1,66 @@
 """Reading and writing scans in any format."""
 
 import os
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
+from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
-from gcade.io.names import VOLUME_ENDINGS, ending_of
+from gcade.io.names import ending_of
 from gcade.io.reading import reading
-from gcade.io.scans import nifti
+from gcade.io.scans.grid import Grid
+from gcade.modality import replace_padding
 from gcade.volume import Volume
+
+# File ending: the module in io/scans with its `read` and `write`. Anything else is taken for DICOM.
+_FORMATS = {
+    ".nii": "nifti",
+    ".nii.gz": "nifti",
+    ".nrrd": "nrrd",
+    ".nhdr": "nrrd",
+    ".mha": "metaimage",
+    ".mhd": "metaimage",
+}
+WRITABLE_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
+"""Formats of one file, which can be replaced whole."""
 
 
 def read_volume(path: str | os.PathLike[str], *, series: str | None = None, threads: int | None = None) -> Volume:
-    """Read a scan file or a DICOM folder."""
+    """Read a NIfTI, NRRD or MetaImage file, a folder of DICOM slices, or a multi-frame DICOM file.
+
+    The result is right or there is an InputError that names the scan. Voxels keep the file's order, and are resampled
+    only if its axes are sheared. CT padding becomes air. `series` picks one of several DICOM series: by UID, by
+    number, by words of its description, or "thinnest".
+    """
     path = Path(path)
     with reading(path, "scan"):
-        if ending_of(path, VOLUME_ENDINGS).startswith(".nii"):
-            return nifti.read(path).to_volume()
-        import SimpleITK as sitk
+        grid = read_grid(path, series, threads)
+        stored = Volume(grid.array, modality=grid.modality)  # before any resampling can smear either fault
+        stored.require_finite()
+        replace_padding(stored)
+        return grid.to_volume()
 
-        return Volume.from_sitk(
-            sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else path)
-        )
+
+def read_grid(path: Path, series: str | None = None, threads: int | None = None) -> Grid:
+    """The voxels just as the file has them."""
+    if not path.is_dir() and not path.is_file():
+        raise InputError("There is no such file or folder.")
+    if path.is_file() and (ending := ending_of(path, _FORMATS)):
+        grid: Grid = import_module(f"gcade.io.scans.{_FORMATS[ending]}").read(path)
+        return grid
+    from gcade.io import dicom
+
+    return dicom.read(path, series, threads)
 
 
 def write_volume(volume: Volume, path: str | os.PathLike[str]) -> None:
-    """Write a volume, in the format that the file's ending names."""
-    if volume.array.dtype == bool:
-        volume = Volume(volume.array.view(np.uint8), volume.geometry)
+    """Write a volume, whole or not at all, in the format that the file's ending names."""
+    if not (ending := ending_of(Path(path), WRITABLE_ENDINGS)):
+        raise InputError(f"Cannot write {path}: a volume's name must end in {', '.join(WRITABLE_ENDINGS)}.")
+    if volume.array.dtype in (bool, np.float16):
+        volume = replace(volume, array=volume.array.astype(np.uint8 if volume.array.dtype == bool else np.float32))
     with atomic_path(path) as scratch:
-        if ending_of(scratch, VOLUME_ENDINGS).startswith(".nii"):
-            nifti.write(volume, scratch)
-        else:
-            import SimpleITK as sitk
-
-            sitk.WriteImage(volume.to_sitk(), scratch)
+        import_module(f"gcade.io.scans.{_FORMATS[ending]}").write(volume, scratch)

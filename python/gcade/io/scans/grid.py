@@ -14,6 +14,8 @@ from gcade.volume import Geometry, SourceSlice, Volume
 MAX_VOXELS = 2**31
 MAX_VOXELS_PER_AXIS = 16_384
 SPACING_RANGE_MM = (0.005, 50.0)
+MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001}
+LPS_FROM_RAS = np.array([-1.0, -1.0, 1.0])
 SHEAR_TOLERANCE = 1.5e-3
 """Axes whose cosine is below this are taken as they are; beyond it the voxels are resampled."""
 
@@ -80,20 +82,13 @@ class Grid:
         return Grid(array, steps_mm, self.origin_mm + first @ steps_mm)
 
 
-def voxels_from(data: bytes | bytearray | memoryview, dtype: np.dtype[Any], shape: Sequence[int]) -> NDArray[Any]:
-    """The bytes as an array in native byte order, without a copy where there need be none."""
-    expected = math.prod(shape) * dtype.itemsize
-    if len(data) < expected:
-        raise InputError(f"The file is cut short: it has {len(data):,} of {expected:,} bytes of voxels. Copy it again.")
-    array = np.frombuffer(data, dtype, math.prod(shape)).reshape(shape)
-    return np.require(array, dtype.newbyteorder("="), ("ALIGNED", "WRITEABLE"))
+def cut_short(found: int, expected: int) -> InputError:
+    """The error for a file with too few bytes of voxels."""
+    return InputError(f"The file is cut short: it has {found:,} of {expected:,} bytes of voxels. Copy it again.")
 
 
 def rescale(stored: NDArray[Any], slope: float, intercept: float, out: NDArray[np.float32]) -> None:
-    """`out = slope * stored + intercept`, a cache-sized run at a time."""
-    flat_in, flat_out, run = stored.reshape(-1), out.reshape(-1), 2**17
-    for start in range(0, flat_in.size, run):
-        part = flat_out[start : start + run]
-        part[:] = flat_in[start : start + run]
-        part *= np.float32(slope)
-        part += np.float32(intercept)
+    """`out = slope * stored + intercept`, without a temporary."""
+    out[:] = stored
+    out *= np.float32(slope)
+    out += np.float32(intercept)

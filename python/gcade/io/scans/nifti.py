@@ -6,16 +6,16 @@ The tests compare the result with nibabel's.
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import deflate
 import numpy as np
-from isal import isal_zlib
+from isal import igzip, isal_zlib
+from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
-from gcade.io.reading import GZIP_MAGIC, inflate, read_bytes
-from gcade.io.scans.grid import Grid, check_size, check_steps, rescale, voxels_from
+from gcade.io.reading import GZIP_MAGIC
+from gcade.io.scans.grid import LPS_FROM_RAS, MM_PER_UNIT, Grid, check_size, check_steps, cut_short, rescale
 from gcade.volume import Volume
 
 # field: (offset and type in nifti1.h, offset and type in nifti2.h)
@@ -45,29 +45,25 @@ _HEADERS = {
     for order in ("little", "big")
 }
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_MM_PER_UNIT = {1: 1000.0, 3: 0.001}
-_LPS_FROM_RAS = np.array([[-1.0], [-1.0], [1.0]])
+_UNITS = {1: "m", 3: "um"}
 _SCANNER = 1
 _MAX_EXTENSION_BYTES = 2**28
+_RUN_BYTES = 2**19
 
 
 def read(path: Path) -> Grid:
     """Read a .nii or .nii.gz file, whichever its content says it is."""
-    with path.open("rb") as file:
-        start = file.read(2**13)
-    packed = start.startswith(GZIP_MAGIC)
-    header = _header(isal_zlib.decompressobj(31).decompress(start, 540) if packed else start)
-    shape, dtype = _shape(header), _voxel_type(header)
-    affine = _affine(header, shape)
-    offset = max(int(header["vox_offset"]), header.dtype.itemsize + 4)
-    if offset > _MAX_EXTENSION_BYTES:
-        raise InputError(f"The header puts the voxels at byte {offset:,}. Export the scan again.")
-    data = _unzipped(path.read_bytes(), offset + math.prod(shape) * dtype.itemsize) if packed else read_bytes(path)
-    array = voxels_from(memoryview(data)[offset:], dtype, shape)
-    slope, intercept = header["scl"].tolist()
-    if math.isfinite(slope) and slope != 0 and (slope, intercept) != (1, 0):
-        stored, array = array, np.empty(shape, np.float32)
-        rescale(stored, slope, intercept if math.isfinite(intercept) else 0, array)
+    with path.open("rb") as raw:
+        file: BinaryIO = igzip.IGzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
+        try:
+            header = _header(file)
+            shape = _shape(header)
+            affine = _affine(header, shape)
+            array = _voxels(file, header, shape)
+            if len(file.read(_RUN_BYTES)) == _RUN_BYTES:  # reaching the end is also what checks the CRC
+                raise InputError("The file holds more voxels than its header describes. Export the scan again.")
+        except (EOFError, igzip.BadGzipFile, IsalError) as error:
+            raise InputError("The compressed data is damaged or cut short. Copy the file again.") from error
     return Grid(array, affine[:, 2::-1].T, affine[:, 3])
 
 
@@ -76,7 +72,7 @@ def write(volume: Volume, path: Path) -> None:
     import nibabel
 
     affine = np.eye(4)
-    affine[:3] = _LPS_FROM_RAS * np.column_stack([*volume.geometry.steps_mm[::-1], volume.geometry.origin_mm])
+    affine[:3] = LPS_FROM_RAS[:, None] * np.column_stack([*volume.geometry.steps_mm[::-1], volume.geometry.origin_mm])
     image: Any = nibabel.Nifti1Image(volume.array.T, affine, dtype=volume.array.dtype)  # type: ignore[no-untyped-call]
     image.set_qform(affine, _SCANNER)
     image.set_sform(affine, _SCANNER)
@@ -85,23 +81,36 @@ def write(volume: Volume, path: Path) -> None:
     path.write_bytes(isal_zlib.compress(data, wbits=31) if path.suffix.lower() == ".gz" else data)
 
 
-def _unzipped(packed: bytes, size: int) -> bytes | bytearray:
-    """libdeflate is quickest but takes one gzip member of known size, which is what nearly every file is."""
-    if int.from_bytes(packed[-4:], "little") == size and size < 1100 * len(packed):
-        try:
-            data: bytearray = deflate.gzip_decompress(packed, size)
-        except deflate.DeflateError:
-            raise InputError("The compressed data is damaged. Copy the file again.") from None
-        return data
-    return inflate(packed, size + 2**20)
-
-
-def _header(start: bytes) -> np.void:
-    layout = _HEADERS.get(start[:4])
+def _header(file: BinaryIO) -> np.void:
+    start = file.read(4)
+    if layout := _HEADERS.get(start):
+        start += file.read(layout.itemsize - 4)
     if layout is None or len(start) < layout.itemsize or not (start[344:347] == b"n+1" or start[4:7] == b"n+2"):
         raise InputError("The file does not start with a NIfTI header. Copy or export it again.")
     header: np.void = np.frombuffer(start, layout, 1)[0]
     return header
+
+
+def _voxels(file: BinaryIO, header: np.void, shape: list[int]) -> NDArray[Any]:
+    """Unpack, swap and scale a cache-sized run at a time, so that the result is the only large allocation."""
+    if not header["vox_offset"] <= _MAX_EXTENSION_BYTES:
+        raise InputError(f"The header puts the voxels at byte {header['vox_offset']}. Export the scan again.")
+    file.read(max(int(header["vox_offset"]) - header.dtype.itemsize, 4))
+    dtype = _voxel_type(header)
+    slope, intercept = (value if math.isfinite(value) else 0.0 for value in header["scl"].tolist())
+    scaled = slope != 0 and (slope, intercept) != (1, 0)
+    array = np.empty(math.prod(shape), np.float32 if scaled else dtype.newbyteorder("="))
+    run = _RUN_BYTES // array.itemsize
+    for start in range(0, array.size, run):
+        part = array[start : start + run]
+        data = file.read(part.size * dtype.itemsize)
+        if len(data) < part.size * dtype.itemsize:
+            raise cut_short(start * dtype.itemsize + len(data), array.size * dtype.itemsize)
+        if scaled:
+            rescale(np.frombuffer(data, dtype), slope, intercept, part)
+        else:
+            part[:] = np.frombuffer(data, dtype)
+    return array.reshape(shape)
 
 
 def _shape(header: np.void) -> list[int]:
@@ -140,17 +149,17 @@ def _affine(header: np.void, shape: list[int]) -> NDArray[np.float64]:
     if qform_code <= 0 and sform_code <= 0:
         affine = np.diag(np.abs(header["pixdim"][1:5]).astype(float))[:3]  # no orientation: LPS, as ITK has it
     elif sform_code <= 0 or (qform_code == _SCANNER != sform_code and not _agree(header, shape)):
-        affine = _LPS_FROM_RAS * _qform(header)  # a registered file keeps the scanner's frame here
+        affine = LPS_FROM_RAS[:, None] * _qform(header)  # a registered file keeps the scanner's frame here
     elif qform_code == sform_code and not _agree(header, shape):
         raise InputError(
             "The header's qform and sform put the scan in different places, and viewers differ in which they follow. "
             "Copy the right one over the other, as `fslorient -copysform2qform` does."
         )
     else:
-        affine = _LPS_FROM_RAS * header["srow"]
-    affine = affine * _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+        affine = LPS_FROM_RAS[:, None] * header["srow"]
+    affine = affine * MM_PER_UNIT[_UNITS.get(int(header["xyzt_units"]) & 7, "mm")]
     check_steps(affine[:, 2::-1].T)
-    return affine
+    return np.asarray(affine)
 
 
 def _agree(header: np.void, shape: list[int]) -> bool:

@@ -1,0 +1,58 @@
+"""`gcade detect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import data_options, options
+from gcade.cli.bars import progress_bars
+from gcade.errors import InputError
+
+
+def command(
+    model: options.ModelFile,
+    scans: Annotated[
+        list[Path], typer.Argument(metavar="SCAN...", help="Volume files or DICOM folders.", readable=False)
+    ],
+    outputs: Annotated[
+        list[Path], typer.Option("--output", "-o", metavar="FILE", help="Its ending names the format. Repeatable.")
+    ],
+    fp_per_scan: Annotated[
+        float | None, typer.Option(help="False positives per scan at which findings pass. [default: the model's]")
+    ] = None,
+    series: data_options.Series = None,
+    threads: options.Threads = None,
+) -> None:
+    """Find lesions in scans.
+
+    A refused scan does not stop the others, but the command then exits with 2.
+
+    \b
+    One file for all scans:
+      .csv .json      every mark, up to 100 a scan
+      .html           a picture of each finding
+    A file for each scan, as FILE/CASE.ending, or where {case} says:
+      .mrk.json .seg.nrrd   points or spheres for 3D Slicer
+      .nii.gz               likelihood map
+      .mask.nii.gz          numbered spheres
+      .sr.dcm .seg.dcm      DICOM report or segmentation
+
+    \b
+    Example:
+      gcade detect lung.gcade scans/* -o found.csv -o found.html
+    """
+    from gcade.detector import Detector
+    from gcade.studies.batch import detect_files
+
+    detector = Detector.load(model)
+    with progress_bars() as progress:
+        batch = detect_files(
+            detector, scans, outputs, fp_per_scan=fp_per_scan, series=series, threads=threads, progress=progress
+        )
+    for scan in batch.scans:
+        count = sum(finding.passes for finding in scan.findings)
+        print(f"{scan.name}: " + ("refused" if scan.refusal else f"{count} finding{'' if count == 1 else 's'}"))
+    if refusals := [scan.refusal for scan in batch.scans if scan.refusal]:
+        summary = [f"{len(refusals)} of {len(batch.scans)} scans were refused:"] if len(batch.scans) > 1 else []
+        raise InputError("\n".join(summary + refusals))

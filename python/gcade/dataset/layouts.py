@@ -1,0 +1,173 @@
+"""Where each kind of dataset folder keeps its scans and annotations. A layout is one function in `_LAYOUTS`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gcade.dataset.settings import SETTINGS_FILE, DatasetSettings, labels
+from gcade.errors import InputError
+from gcade.io.annotations.records import AnnotationOptions, Label, is_named
+from gcade.io.names import (
+    ANNOTATION_ENDINGS,
+    DATA_ENDINGS,
+    SCAN_ENDINGS,
+    SLICER_ENDINGS,
+    VOLUME_ENDINGS,
+    case_name,
+    ending_of,
+    files_under,
+    listing,
+)
+from gcade.io.reading import read_record, reading
+
+ANNOTATION_FOLDERS = ("masks", "marks", "labels", "annotations")
+_ANNOTATION_SUFFIX = re.compile(r"[-_. ](mask|marks|seg|segmentation|labels?|gt)$", re.IGNORECASE)
+
+Named = Sequence[tuple[str, Path]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Files by case name. In a `partial` layout the tables cover a whole collection, of which any part may be here."""
+
+    scans: Named
+    annotations: Named
+    options: AnnotationOptions
+    partial: bool = False
+    patients: Mapping[str, str] = field(default_factory=dict)
+    unknown: Sequence[Path] = ()
+
+
+def find_layout(folder: Path, settings: DatasetSettings) -> Layout:
+    """The first layout that fits the folder, or else gcade's own."""
+    entries = {path.name.lower(): path for path in listing(folder)}
+    return next(filter(None, (layout(entries, settings) for layout in _LAYOUTS)), None) or _own(entries, settings)
+
+
+def _own(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout:
+    scans, annotations, unknown = [], [], []
+    for path in listing(entries["images"]) if "images" in entries else ():
+        if path.is_dir():
+            scans.append((name := case_name(path), path))
+            annotations += [(name, file) for file in files_under(path) if ending_of(file, SLICER_ENDINGS)]
+        elif ending_of(path, SLICER_ENDINGS):
+            annotations.append((case_name(path), path))
+        elif ending_of(path, SCAN_ENDINGS):
+            scans.append((case_name(path), path))
+        else:
+            unknown.append(path)
+    names = {name for name, _ in scans}
+    for path in (path for name in ANNOTATION_FOLDERS if name in entries for path in listing(entries[name])):
+        name = case_name(path)
+        if name not in names and (plain := _ANNOTATION_SUFFIX.sub("", name)) in names:
+            name = plain
+        for file in files_under(path) if path.is_dir() else [path]:
+            if ending_of(file, ANNOTATION_ENDINGS) or not file.suffix[1:].isalpha():  # DICOM needs no ending
+                annotations.append((name, file))
+            else:
+                unknown.append(file)
+    unknown = [path for path in unknown if not ending_of(path, DATA_ENDINGS)]
+    return Layout(scans, annotations, settings.options, unknown=unknown)
+
+
+def _luna16(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout | None:
+    subsets = [path for name, path in entries.items() if re.fullmatch(r"subset\d+", name)]
+    if not subsets or "images" in entries:
+        return None
+    scans = [(case_name(path), path) for subset in subsets for path in files_under(subset)]
+    return Layout([scan for scan in scans if ending_of(scan[1], VOLUME_ENDINGS)], (), settings.options, partial=True)
+
+
+def _adam(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout | None:
+    """CASE/orig/TOF.nii.gz. 10001B and 10001F are one patient's baseline and follow-up, and label 2 is treated."""
+    folders = {case_name(path): path for path in entries.values() if (path / "orig/TOF.nii.gz").exists()}
+    if not folders:
+        return None
+    files = [(name, path / file) for name, path in folders.items() for file in ("location.txt", "aneurysms.nii.gz")]
+    return Layout(
+        [(name, path / "orig/TOF.nii.gz") for name, path in folders.items()],
+        [(name, path) for name, path in files if path.exists()],
+        replace(settings.options, ignored=settings.options.ignored or (2,)),
+        patients={name: re.sub(r"(?<=\d)[BF]$", "", name) for name in folders},
+    )
+
+
+@dataclass(frozen=True)
+class _Description:
+    """dataset.json. nnU-Net 2 maps names to values; its forerunners and nnDetection map values to names."""
+
+    labels: dict[str, int | tuple[int, ...] | str]
+    channel_names: dict[int, str] | None = None
+    modality: dict[int, str] | None = None
+    modalities: dict[int, str] | None = None
+
+    def classes(self) -> list[tuple[int, str]]:
+        pairs = []
+        for key, values in self.labels.items():
+            if key.isdecimal() and isinstance(values, str):
+                pairs.append((int(key), values))
+            else:
+                pairs += [(int(value), key) for value in (values if isinstance(values, tuple) else [values])]
+        return pairs
+
+
+def _nnunet(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout | None:
+    """nnU-Net, the Medical Segmentation Decathlon, and nnDetection, whose masks number instances."""
+    instances = "raw_splitted" in entries
+    if not instances and "imagestr" not in entries:
+        return None
+    path = entries["raw_splitted" if instances else "imagestr"].with_name("dataset.json")
+    inner = {entry.name.lower(): entry for entry in listing(entries["raw_splitted"])} if instances else entries
+    scans, masks = (
+        [(case_name(file), file) for file in listing(inner[name]) if _is_volume(file)] if name in inner else []
+        for name in ("imagestr", "labelstr")
+    )
+    with reading(path, "dataset description"):
+        description = read_record(path, _Description)
+        options = _class_options(description.classes(), settings.options, instances)
+        annotated = {name for name, _ in masks}
+        if all(re.search(r"_\d{4}$", name) and name not in annotated for name, _ in scans):
+            channels = description.channel_names or description.modality or description.modalities or {0: ""}
+            channel = _channel(channels, settings.channel)
+            scans = [(name[:-5], file) for name, file in scans if int(name[-4:]) == channel]
+    return Layout(scans, masks, options)
+
+
+def _is_volume(path: Path) -> bool:
+    return bool(ending_of(path, VOLUME_ENDINGS)) and not path.name.startswith("_")
+
+
+def _class_options(
+    classes: Sequence[tuple[int, str]], options: AnnotationOptions, instances: bool
+) -> AnnotationOptions:
+    """The options with names turned into values. nnDetection has no classes for organs, so needs no label."""
+    marked = [(value, name) for value, name in classes if instances or (value and name != "ignore")]
+    choices = ", ".join(f"{value} {name!r}" for value, name in marked)
+
+    def values(wanted: Sequence[Label]) -> tuple[int, ...]:
+        for label in wanted:
+            if not any(is_named([label], *pair) for pair in classes):
+                raise InputError(f"It has no label {label!r}, only {choices}.")
+        return tuple(value for value, name in classes if is_named(wanted, value, name))
+
+    if not options.labels and not instances and len(marked) > 1:
+        raise InputError(
+            f"Its labels may be organs: {choices}. Name the lesions' in {SETTINGS_FILE} beside it, such as "
+            f'label = "{marked[-1][1]}".'
+        )
+    ignored = values(options.ignored) + tuple(value for value, name in classes if name == "ignore")
+    return replace(options, labels=values(options.labels), ignored=ignored, instances=instances)
+
+
+def _channel(channels: Mapping[int, str], wanted: Label | None) -> int:
+    found = [number for number, name in channels.items() if wanted is None or is_named(labels(wanted), number, name)]
+    if len(found) != 1:
+        choices = ", ".join(f"{number} {name!r}" for number, name in channels.items())
+        raise InputError(
+            f"gcade learns from one channel of {choices}. Name it in {SETTINGS_FILE}, such as channel = 0."
+        )
+    return found[0]
+
+
+_LAYOUTS: tuple[Callable[[Mapping[str, Path], DatasetSettings], Layout | None], ...] = (_nnunet, _luna16, _adam)

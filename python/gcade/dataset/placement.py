@@ -1,0 +1,78 @@
+"""Whether a case's annotations lie where they should on its scan."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gcade.dataset.problem import Problem
+from gcade.io.annotations import Annotation
+from gcade.io.scans.grid import LPS_FROM_RAS
+from gcade.lesions import SPECK_VOXELS, Lesion, spelled
+from gcade.volume import Geometry, Volume
+
+LARGE_LESION_MM = 100.0
+
+_OFFSETS = np.array([offset for offset in product((-1.0, 0.0, 1.0), repeat=3) if any(offset)])
+_DIRECTIONS = _OFFSETS / np.linalg.norm(_OFFSETS, axis=1, keepdims=True)
+
+
+def lesion_problems(case: str, volume: Volume, lesion: Lesion) -> Iterator[Problem]:
+    """What is wrong with one lesion's place or size."""
+    subject = f"The lesion at LPS {spelled(lesion.center_mm)}"
+    mirror_mm = lesion.center_mm * LPS_FROM_RAS
+    inside, mirror_inside = volume.covers([lesion.center_mm, mirror_mm])
+    if not inside and mirror_inside:
+        remedy = "Its mirror image is inside, so the coordinates look like RAS: if so, negate x and y."
+        yield Problem(case, f"{subject} lies outside the scan. {remedy}", mirrored=True)
+    elif not inside:
+        remedy = "Check that it belongs to this scan, and that it is in millimetres and not voxels."
+        yield Problem(case, f"{subject} lies outside the scan. {remedy}")
+    elif 0 < lesion.painted_voxels <= SPECK_VOXELS:
+        size = "one voxel" if lesion.painted_voxels == 1 else f"{lesion.painted_voxels} voxels"
+        yield Problem(case, f"{subject} is a speck of {size}. If it is a slip of the brush, erase it.", "warning")
+    elif lesion.diameter_mm > LARGE_LESION_MM:
+        remedy = "If it is an organ, name the lesions' `label` in gcade.toml."
+        yield Problem(case, f"{subject} is {lesion.diameter_mm:.0f} mm across. {remedy}", "warning")
+    elif mirror_inside and _stands_out_only_at(volume, mirror_mm, lesion):
+        remedy = "It may be mirrored: look at its picture, and if the coordinates are RAS, negate x and y."
+        message = f"{subject} shows nothing, but something stands out at its mirror image. {remedy}"
+        yield Problem(case, message, "warning", mirrored=True)
+
+
+def pairing_problems(case: str, volume: Volume, annotation: Annotation) -> Iterator[Problem]:
+    """Signs that an annotation file was made for another scan, or has lost its geometry."""
+    own_frame = volume.source[0].frame_of_reference_uid if volume.source else ""
+    if own_frame and annotation.frames_of_reference and own_frame not in annotation.frames_of_reference:
+        yield Problem(case, "The outlines were drawn in another DICOM frame of reference. Pair them with their scan.")
+    for shape, geometry in annotation.grids if annotation.lesions else ():
+        if shape != volume.array.shape or geometry == volume.geometry:
+            continue
+        shift_mm = np.abs(_bounds_mm(shape, geometry) - _bounds_mm(shape, volume.geometry)).max()
+        if shift_mm > max(volume.geometry.spacing_mm):
+            yield Problem(
+                case,
+                f"The mask has the scan's size in voxels but lies up to {shift_mm:.0f} mm from it. If it was saved "
+                "without the scan's origin, spacing and direction, copy those into it.",
+                "warning" if any(geometry.origin_mm) else "error",
+            )
+
+
+def _bounds_mm(shape: tuple[int, ...], geometry: Geometry) -> NDArray[np.float64]:
+    corners_mm = geometry.index_to_world(list(product(*((0, length - 1) for length in shape))))
+    return np.array([corners_mm.min(axis=0), corners_mm.max(axis=0)])
+
+
+def _stands_out_only_at(volume: Volume, mirror_mm: ArrayLike, lesion: Lesion) -> bool:
+    own, _ = _contrast(volume, lesion.center_mm, lesion.diameter_mm)
+    mirrored, spread = _contrast(volume, mirror_mm, lesion.diameter_mm)
+    return mirrored > 5 * max(own, spread)
+
+
+def _contrast(volume: Volume, center_mm: ArrayLike, diameter_mm: float) -> tuple[float, float]:
+    """How far a sphere's core differs from a shell round it, and how much that shell varies."""
+    points_mm = np.add(center_mm, np.multiply.outer((0.15 * diameter_mm, 0.8 * diameter_mm), _DIRECTIONS))
+    index_zyx = np.rint(volume.geometry.world_to_index(points_mm)).clip(0, np.subtract(volume.array.shape, 1))
+    core, shell = volume.array[tuple(np.moveaxis(index_zyx.astype(np.int64), 2, 0))].astype(np.float64)
+    return float(abs(np.median(core) - np.median(shell))), float(np.median(np.abs(shell - np.median(shell))))

@@ -1,0 +1,47 @@
+"""A dataset's optional gcade.toml, which says what its files leave open. Every command reads it."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from gcade.errors import InputError
+from gcade.io.annotations.records import AnnotationOptions, Label
+from gcade.io.reading import read_record, reading
+
+SETTINGS_FILE = "gcade.toml"
+
+
+@dataclass(frozen=True)
+class DatasetSettings:
+    """The keys of gcade.toml, which docs/data.md describes."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
+
+    label: Label | tuple[Label, ...] = ()
+    ignore: Label | tuple[Label, ...] = ()
+    series: str | int | None = None
+    channel: Label | None = None
+    point_diameter_mm: float = AnnotationOptions.point_diameter_mm
+    min_readers: int = AnnotationOptions.min_readers
+
+    @classmethod
+    def of(cls, folder: Path, **overrides: Any) -> "DatasetSettings":
+        """The folder's settings, with those `overrides` that are not None."""
+        path = folder / SETTINGS_FILE
+        with reading(path, "settings file"):
+            settings = read_record(path, cls) if path.exists() else cls()
+            if not 0 < settings.point_diameter_mm < math.inf or settings.min_readers < 1:
+                raise InputError("point_diameter_mm and min_readers must be above 0.")
+        return replace(settings, **{key: value for key, value in overrides.items() if value is not None})
+
+    @property
+    def options(self) -> AnnotationOptions:
+        """What the annotation readers need."""
+        return AnnotationOptions(labels(self.label), labels(self.ignore), self.point_diameter_mm, self.min_readers)
+
+
+def labels(given: Label | tuple[Label, ...]) -> tuple[Label, ...]:
+    """One label or several as several, in which digits mean a value."""
+    several = (given,) if isinstance(given, int | str) else given
+    return tuple(int(label) if str(label).strip().isdecimal() else str(label).strip() for label in several)

@@ -1,0 +1,69 @@
+"""Label masks in any volume format, on any grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from gcade.errors import InputError
+from gcade.io.annotations.components import components, mask_of, painted_boxes
+from gcade.io.annotations.records import Annotation, AnnotationOptions, Region, Scan
+from gcade.io.names import case_name
+from gcade.io.reading import read_record, reading
+from gcade.io.volumes import read_grid
+from gcade.lesions import Lesion
+from gcade.volume import Volume
+
+_MAX_LABELS = 1000
+
+
+@dataclass(frozen=True)
+class _Instances:
+    """nnDetection's CASE.json: the class of each value in the mask."""
+
+    instances: dict[int, int]
+
+
+def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
+    """Each connected piece of each wanted label is a lesion."""
+    mask = read_grid(path).to_volume(labels=True)
+    boxes = [_whole_numbers(box) for box in painted_boxes(mask)]
+    values = sorted({int(value) for box in boxes for value in np.unique(box.array[box.array != 0])})
+    if len(values) > _MAX_LABELS or min(values, default=0) < 0:
+        raise InputError(f"Its {len(values):,} values from {values[0]} to {values[-1]} look like a scan, not labels.")
+    if options.instances:
+        classes = _classes(instances_file(path), values)
+        regions = [Region(classes[value], "", partial(_instance, boxes, value)) for value in values]
+    else:
+        regions = [Region(value, "", partial(components, boxes, value)) for value in values]
+    return replace(options.choose(regions), grids=((mask.array.shape, mask.geometry),))
+
+
+def instances_file(mask: Path) -> Path:
+    """Where nnDetection keeps the classes of a mask's instances."""
+    return mask.with_name(f"{case_name(mask)}.json")
+
+
+def _whole_numbers(box: Volume) -> Volume:
+    """Labels that were stored with a scale factor come back a rounding error away from their values."""
+    if box.array.dtype.kind != "f":
+        return box
+    rounded = np.rint(box.array)
+    if not (np.abs(box.array - rounded) < 0.01).all():
+        raise InputError("Its values are not whole numbers, as after interpolation. Threshold it into labels.")
+    return replace(box, array=rounded)
+
+
+def _classes(path: Path, values: Sequence[int]) -> dict[int, int]:
+    with reading(path, "nnDetection case file"):
+        classes = read_record(path, _Instances).instances
+        if missing := set(values) - classes.keys():
+            raise InputError(f"It gives no class for instance {min(missing)} of the mask. Add one.")
+    return classes
+
+
+def _instance(boxes: Sequence[Volume], value: int) -> list[Lesion]:
+    points_mm = np.concatenate([box.geometry.index_to_world(np.argwhere(box.array == value)) for box in boxes])
+    return [Lesion.painted(mask_of(boxes[0].geometry.world_to_index(points_mm), boxes[0].geometry))]

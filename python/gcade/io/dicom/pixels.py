@@ -1,0 +1,122 @@
+"""Decoding frames, and turning stored values into real ones."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom import uid
+from pydicom.encaps import generate_frames
+
+from gcade.errors import InputError
+from gcade.io.dicom.headers import Frame
+from gcade.io.reading import reading
+from gcade.io.scans.grid import rescale
+from gcade.modality import AIR_HU
+from gcade.parallel import map_cases
+
+_END_OF_JPEG = b"\xff\xd9"
+_FILES_PER_TASK = 8
+
+
+def read_voxels(frames: Sequence[Frame], threads: int | None) -> NDArray[Any]:
+    """The frames' real values [z, y, x]: int16 for ordinary CT, else float32. Declared padding becomes background."""
+    whole_hu = all(map(_is_whole_hu, frames))
+    voxels = np.empty((len(frames), *frames[0].storage.shape_yx), np.int16 if whole_hu else np.float32)
+    by_file = defaultdict(list)
+    for frame, plane in zip(frames, voxels, strict=True):
+        by_file[frame.image.path].append((frame, plane))
+
+    def fill(paths: Sequence[Path], _: int) -> None:
+        for path in paths:
+            with reading(path, "DICOM image"):
+                decoded = _stored([frame for frame, _ in by_file[path]])
+                for (frame, plane), stored in zip(by_file[path], decoded, strict=True):
+                    _convert(frame, stored, plane)
+
+    paths = list(by_file)
+    tasks = [paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK)]
+    for _ in map_cases(fill, tasks, step="Reading slices", threads=threads):
+        pass
+    return voxels
+
+
+def same_pixels(first: Frame, second: Frame) -> bool:
+    """Whether one frame is a copy of the other."""
+    same_scale = (first.slope, first.intercept) == (second.slope, second.intercept)
+    return same_scale and np.array_equal(next(_stored([first])), next(_stored([second])))
+
+
+def decode(dataset: pydicom.Dataset) -> NDArray[Any]:
+    """The stored values [frame, row, column] of a file in any transfer syntax."""
+    syntax, count = dataset.file_meta.TransferSyntaxUID, int(dataset.get("NumberOfFrames") or 1)
+    if syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
+        for frame in generate_frames(dataset.PixelData, number_of_frames=count):
+            if _END_OF_JPEG not in frame[-16:]:  # the decoders would fill in the rest
+                raise InputError("Its compressed pixels are cut short. Copy it again.")
+    values = _decode_jpeg(dataset) if syntax in uid.JPEGTransferSyntaxes else dataset.pixel_array
+    return values.reshape(count, dataset.Rows, dataset.Columns)
+
+
+def _decode_jpeg(dataset: pydicom.Dataset) -> NDArray[Any]:
+    """pydicom has no permissively licensed decoder for lossless and 12-bit JPEG, and SimpleITK has GDCM's.
+
+    It is shown the pixels alone, so that it applies no rescaling of its own.
+    """
+    import SimpleITK as sitk
+
+    bare = pydicom.Dataset(dataset[0x00280002:0x00280104])
+    bare.add(dataset["PixelData"])
+    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = uid.generate_uid()
+    bare.PhotometricInterpretation = "MONOCHROME2"
+    bare.ensure_file_meta()
+    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
+    with TemporaryDirectory(prefix="gcade-") as folder:
+        bare.save_as(path := Path(folder, "pixels.dcm"), enforce_file_format=True)
+        return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO")))
+
+
+def _stored(frames: Sequence[Frame]) -> Iterator[NDArray[Any]]:
+    """The stored values of some frames of one file."""
+    path, storage = frames[0].image.path, frames[0].storage
+    if storage.offset is None:
+        values = decode(pydicom.dcmread(path, force=True)).astype(storage.dtype, copy=False)
+        yield from (values[frame.index] for frame in frames)
+        return
+    spare_bits = 8 * storage.dtype.itemsize - storage.bits_stored
+    with path.open("rb", buffering=0) as file:
+        for frame in frames:
+            stored = np.empty(storage.shape_yx, storage.dtype)
+            file.seek(storage.offset + frame.index * stored.nbytes)
+            if file.readinto(stored.data) != stored.nbytes:
+                raise InputError("The file is cut short. Copy it again.")
+            if spare_bits:  # they may hold an overlay, and the sign must reach into them
+                stored <<= spare_bits
+                stored >>= spare_bits
+            yield stored
+
+
+def _is_whole_hu(frame: Frame) -> bool:
+    plain = frame.slope == 1 and frame.intercept.is_integer() and -8192 <= frame.intercept <= 0
+    return plain and frame.image.modality == "CT" and frame.storage.dtype.itemsize == 2
+
+
+def _convert(frame: Frame, stored: NDArray[Any], plane: NDArray[Any]) -> None:
+    if frame.slope == 0:
+        raise InputError("Its RescaleSlope is 0. Export the original images.")
+    if plane.dtype == np.int16:
+        # Seen as signed, a negative padding value that was stored as unsigned is negative again.
+        np.maximum(stored.view("<i2"), np.full(plane.shape[1], -(2**15) - frame.intercept, np.int16), out=plane)
+        plane += np.int16(frame.intercept)
+    else:
+        rescale(stored, frame.slope, frame.intercept, plane)
+    if frame.storage.padding is not None:
+        low, high = frame.storage.padding
+        padded = stored == low if low == high else (stored >= low) & (stored <= high)
+        if padded.any():
+            plane[padded] = AIR_HU if frame.image.modality == "CT" else plane.min(where=~padded, initial=0)

@@ -1,0 +1,79 @@
+"""What the result writers are given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gcade.findings import Finding, Findings
+from gcade.volume import SourceSlice, Volume
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    """Which model made the findings, and the probability from which they pass."""
+
+    sha256: str
+    recipe: str
+    threshold: float
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One scan, still in memory, and what was found in it."""
+
+    volume: Volume
+    findings: Findings
+    likelihood: Callable[[], Volume]
+    model: ModelIdentity
+
+    @property
+    def passing(self) -> list[Finding]:
+        """The findings that reach the operating point, which are all that viewers are given."""
+        return [finding for finding in self.findings if finding.passes]
+
+
+@dataclass(frozen=True)
+class Located:
+    """A finding's nearest voxel, and the DICOM slice that it lies on."""
+
+    finding: Finding
+    voxel_xyz: tuple[int, ...]
+    source: SourceSlice | None
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    """What is kept of a scan once its voxels are gone. A scan has either findings, perhaps none, or a `refusal`."""
+
+    name: str
+    path: Path
+    located: Sequence[Located] = ()
+    refusal: str | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Best first."""
+        return [one.finding for one in self.located]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The scans of one run, in the order given."""
+
+    model: ModelIdentity
+    scans: Sequence[ScanResult]
+
+
+def locate(volume: Volume, findings: Findings) -> list[Located]:
+    """Where each finding is in the scan's own files."""
+    centers_mm = np.reshape([finding.center_mm for finding in findings], (-1, 3))
+    index_zyx = np.rint(volume.geometry.world_to_index(centers_mm)).clip(0, np.subtract(volume.array.shape, 1))
+    sources: Sequence[SourceSlice | None] = [None] * len(findings)
+    if volume.source:
+        normal = np.cross(*volume.source[0].steps_mm[1:])
+        heights = np.array([source.position_mm for source in volume.source]) @ normal
+        sources = [volume.source[np.abs(heights - height).argmin()] for height in centers_mm @ normal]
+    voxels_xyz = map(tuple, index_zyx.astype(np.int64)[:, ::-1].tolist())
+    return [Located(*parts) for parts in zip(findings, voxels_xyz, sources, strict=True)]
