@@ -82,8 +82,8 @@ class Atlases:
     def build(cls, images: Sequence[NDArray[np.int16]], voxel_mm: float, threads: int) -> Atlases:
         """Register the atlases to one another. Their common frame is their mean shape, about their mean centre."""
         atlas_mm = _block_vox(voxel_mm) * voxel_mm
-        to_centers_mm = [(1 - np.array(image.shape[::-1], np.float32)) / 2 * float(atlas_mm) for image in images]
-        centered = cls(tuple(images), tuple(offset.reshape(-1, 1, 1, 1) for offset in to_centers_mm))
+        to_centers_mm = [(1 - np.array(image.shape[::-1])) / 2 * atlas_mm for image in images]
+        centered = cls(tuple(images), tuple(offset.astype(np.float32).reshape(-1, 1, 1, 1) for offset in to_centers_mm))
         offsets_mm = []
         for image in images:
             standard_mm = centered._register(image, atlas_mm, MRF_LEVELS, threads)
