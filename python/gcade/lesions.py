@@ -34,12 +34,17 @@ class Lesion:
         """The lesion that is the true voxels of `mask`."""
         index_zyx = np.argwhere(mask.array)
         center_mm = as_point(mask.geometry.index_to_world(index_zyx.mean(axis=0)))
-        return cls(center_mm, math.cbrt(6 / math.pi * len(index_zyx) * mask.geometry.voxel_mm3), mask)
+        return cls(center_mm, _ball_diameter_mm(len(index_zyx) * mask.geometry.voxel_mm3), mask)
 
     @property
     def painted_voxels(self) -> int:
         """How many voxels are painted."""
         return 0 if self.mask is None else int(np.count_nonzero(self.mask.array))
+
+    @property
+    def painted_diameter_mm(self) -> float:
+        """The diameter of the ball with the painted volume."""
+        return 0.0 if self.mask is None else _ball_diameter_mm(self.painted_voxels * self.mask.geometry.voxel_mm3)
 
     @property
     def painted_mm(self) -> NDArray[np.float64]:
@@ -60,6 +65,10 @@ class Lesion:
         inside = np.asarray(((index_zyx >= 0) & (index_zyx < self.mask.array.shape)).all(axis=-1))
         inside[inside] = self.mask.array[tuple(index_zyx[inside].T)]
         return inside
+
+
+def _ball_diameter_mm(volume_mm3: float) -> float:
+    return math.cbrt(6 / math.pi * volume_mm3)
 
 
 def spelled(point_mm: Point) -> str:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Point = tuple[float, float, float]
 
+MAX_COORDINATE_MM = 1e6
+"""A kilometre: a place or size beyond it is damage or wrong units."""
 DIRECTION_TOLERANCE = 2e-3
 """How far the index axes may be from unit length and from right angles. Scanners round them to a few digits."""
 

@@ -34,14 +34,15 @@ def command(
 
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: The page's name must end in .html.")
+    data_options.quiet_dicom_libraries()
     opened = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with progress_bars() as progress:
         result = check(opened, picture=lesion_pictures if page else None, threads=threads, progress=progress)
     for problem in result.problems:
-        print(f"{problem.severity}: {problem}")
+        typer.echo(f"{problem.severity}: {problem}")
     report = check_report(result)
     for name, value, detail in report.headline:
-        print(f"{name}: {value}" + (f" ({detail})" if detail else ""))
+        typer.echo(f"{name}: {value}" + (f" ({detail})" if detail else ""))
     if page is not None:
         report.write_page(page)
     if result.errors:

@@ -45,6 +45,7 @@ def command(
     from gcade.detector import Detector
     from gcade.studies.batch import detect_files
 
+    data_options.quiet_dicom_libraries()
     detector = Detector.load(model)
     with progress_bars() as progress:
         batch = detect_files(
@@ -52,7 +53,7 @@ def command(
         )
     for scan in batch.scans:
         count = sum(finding.passes for finding in scan.findings)
-        print(f"{scan.name}: " + ("refused" if scan.refusal else f"{count} finding{'' if count == 1 else 's'}"))
+        typer.echo(f"{scan.name}: " + ("refused" if scan.refusal else f"{count} finding{'' if count == 1 else 's'}"))
     if refusals := [scan.refusal for scan in batch.scans if scan.refusal]:
         summary = [f"{len(refusals)} of {len(batch.scans)} scans were refused:"] if len(batch.scans) > 1 else []
         raise InputError("\n".join(summary + refusals))

@@ -10,6 +10,7 @@ from gcade.errors import InputError
 from gcade.io import read_volume
 from gcade.io.annotations import Annotation, AnnotationOptions, read_annotation
 from gcade.io.annotations.consensus import consensus
+from gcade.io.annotations.lidc import is_lidc_xml
 from gcade.io.annotations.masks import instances_file
 from gcade.io.names import data_files, files_under
 from gcade.lesions import Lesion
@@ -97,7 +98,7 @@ class Case:
         if self.annotation_files or self.spheres is not None or self.image is None:
             return list(self.annotation_files)
         files = files_under(self.image)
-        sources = [path for path in files if path.suffix.lower() == ".xml"]
+        sources = list(filter(is_lidc_xml, files))
         if files and dicom and not sources:
             from gcade.io.annotations.dicom import is_annotation
 

@@ -82,7 +82,8 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
             problems.append(Problem(None, str(error)))
             return unreadable
 
-    spheres: dict[str, tuple[Lesion, ...]] | None = table("annotations", read_spheres, {})
+    no_spheres: dict[str, tuple[Lesion, ...]] = {}
+    spheres = table("annotations", read_spheres, no_spheres)
     excluded = table("annotations_excluded", read_spheres) or {}
     listed = table("cases", read_cases)
     official = table("seriesuids", lambda path: read_list(path, "seriesuid")) if listed is None else None

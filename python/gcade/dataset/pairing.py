@@ -30,7 +30,7 @@ def paint_spheres(
     for piece in pieces:
         assert piece.mask is not None
         geometry, points_mm = piece.mask.geometry, piece.painted_mm
-        gaps_mm = np.linalg.norm(points_mm[:, None] - centers_mm, axis=2) - radii_mm
+        gaps_mm = np.sqrt(sum(np.square(points_mm[:, [k]] - centers_mm[:, k]) for k in range(3))) - radii_mm
         nearest_mm = gaps_mm.min(axis=0)
         owners = np.flatnonzero(nearest_mm < max(geometry.spacing_mm) / 2)
         if not len(owners):

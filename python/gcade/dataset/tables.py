@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gcade.dataset.case import Case
-from gcade.io.findings_csv import CASE_COLUMN, POINT_COLUMNS, points_of, rows_by_case
+from gcade.io.findings_csv import CASE_COLUMN, POINT_COLUMNS, millimetres, points_of, rows_by_case
 from gcade.io.names import tidy
 from gcade.io.tables import read_table
 from gcade.lesions import UNKNOWN_DIAMETER_MM, Lesion
@@ -17,7 +17,7 @@ _BOX_COLUMNS = ("x_min", "y_min", "z_min", "x_max", "y_max", "z_max")
 def read_spheres(path: Path) -> dict[str, tuple[Lesion, ...]]:
     """The spheres of each case in a table with LUNA16's columns."""
     table = read_table(path, (CASE_COLUMN, *POINT_COLUMNS, ("diameter_mm", "diameter")))
-    centers_mm, diameters_mm = points_of(table).tolist(), table.numbers("diameter_mm")
+    centers_mm, diameters_mm = points_of(table).tolist(), millimetres(table, "diameter_mm")
     if (diameters_mm == 0).any():
         raise table.error(int(np.argmax(diameters_mm == 0)), "diameter_mm is 0. Give the size, or -1 for 10 mm.")
     sizes_mm = np.where(diameters_mm < 0, UNKNOWN_DIAMETER_MM, diameters_mm).tolist()

@@ -12,6 +12,7 @@ from gcade.findings import Findings
 from gcade.io.atomic import atomic_path
 from gcade.io.names import without_ending
 from gcade.io.tables import TABLE_ENDINGS, Table, csv_bytes, read_table, write_csv
+from gcade.volume import MAX_COORDINATE_MM
 
 CASE_COLUMN = ("seriesuid", "case")
 POINT_COLUMNS = ("coordX", "coordY", "coordZ")
@@ -55,16 +56,25 @@ def rows_by_case(table: Table) -> dict[str, list[int]]:
     return rows
 
 
+def millimetres(table: Table, column: str, default: float | None = None) -> NDArray[np.float64]:
+    """A column of places or sizes. A spreadsheet that takes decimal points for thousands separators makes them huge."""
+    values = table.numbers(column, default)
+    if (huge := np.abs(values) > MAX_COORDINATE_MM).any():
+        row = int(huge.argmax())
+        raise table.error(row, f"{column} is {table.columns[column][row]} mm. Check its decimal mark and its units.")
+    return values
+
+
 def points_of(table: Table) -> NDArray[np.float64]:
     """The table's LPS points [n, 3]."""
-    return np.column_stack([table.numbers(column) for column in POINT_COLUMNS])
+    return np.column_stack([millimetres(table, column) for column in POINT_COLUMNS])
 
 
 def read_findings(path: str | os.PathLike[str]) -> FindingsTable:
     """Read any system's findings from .csv, .csv.gz or .xlsx, with the status file if there is one."""
     table = read_table(path, (CASE_COLUMN, *POINT_COLUMNS, ("probability", "score")), ("diameter_mm", "passes"))
     center_mm, probability = points_of(table), table.numbers("probability")
-    diameter_mm, passes = table.numbers("diameter_mm", np.nan), _passes(table)
+    diameter_mm, passes = millimetres(table, "diameter_mm", np.nan), _passes(table)
     marks = {
         name: Marks(center_mm[rows], probability[rows], diameter_mm[rows], None if passes is None else passes[rows])
         for name, rows in rows_by_case(table).items()
@@ -102,7 +112,7 @@ def write_findings(
 def _passes(table: Table) -> NDArray[np.bool_] | None:
     if "passes" not in table:
         return None
-    values = [_TRUTH.get(cell.lower()) for cell in table.columns["passes"]]
+    values = [_TRUTH.get(cell.lower().removesuffix(".0")) for cell in table.columns["passes"]]
     if None in values:
         row = values.index(None)
         raise table.error(row, f"passes is {table.columns['passes'][row]!r}; it must be 1 or 0.")

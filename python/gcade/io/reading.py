@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from gcade.errors import InputError
 
 Record = TypeVar("Record")
 
 GZIP_MAGIC = b"\x1f\x8b"
+INFLATE_ERROR = cast(type[Exception], isal_zlib.error)  # its type stub declares an instance
 MAX_TEXT_BYTES = 2**30
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: any UTF-8 is also valid, garbled cp1252
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def inflate(packed: bytes | memoryview, at_most: int) -> bytes:
         stream = isal_zlib.decompressobj(31 if packed[:2] == GZIP_MAGIC else 15)
         try:
             parts.append(stream.decompress(packed, at_most + 1))
-        except IsalError as error:
+        except INFLATE_ERROR as error:
             raise InputError("The compressed data is damaged. Copy the file again.") from error
         at_most -= len(parts[-1])
         if at_most < 0:
@@ -66,7 +67,8 @@ def read_text(path: Path) -> str:
 
     data = path.read_bytes()
     data = inflate(data, MAX_TEXT_BYTES) if data.startswith(GZIP_MAGIC) else data
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    text = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if text is None:
         raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(text)

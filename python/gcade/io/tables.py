@@ -25,17 +25,24 @@ Column = str | tuple[str, ...]
 
 _Row = tuple[int, list[str]]
 _HEADER_WITHIN_ROWS = 30
+_END = "\n" * 3
+"""Put after the text: empty rows, unless a quote was left open, when they end up in the last cell."""
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, by column. Columns that were asked for have the name they were asked by."""
+    """Cells as text, by column. Columns that were asked for have the name they were asked by.
+
+    The first of the `required` columns identifies a row, so is never looked at as a number.
+    """
 
     path: Path
     columns: Mapping[str, Sequence[str]]
     lines: Sequence[int]
+    required: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -67,6 +74,9 @@ class Table:
         except ValueError:
             pass
         has_points = any("." in cell for cell in cells)
+        if all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):  # 1,234: ask the neighbouring columns
+            others = (cell for name in self.required[1:] for cell in self.columns.get(name, ()))
+            has_points = has_points or any("." in cell and _NUMBER.fullmatch(cell) for cell in others)
         return np.array([self._number(column, row, default, has_points) for row in range(len(self))], dtype=np.float64)
 
     def _number(self, column: str, row: int, default: float | None, has_points: bool) -> float:
@@ -74,7 +84,7 @@ class Table:
         if not cell and default is not None:
             return default
         if "," in cell and has_points:
-            raise self.error(row, f"{column} is {cell!r}, but the column has points too. Use one decimal mark only.")
+            raise self.error(row, f"{column} is {cell!r}, but points occur too. Use one decimal mark, and no other.")
         plain = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
         if not _NUMBER.fullmatch(plain) or not np.isfinite(float(plain)):
             raise self.error(row, f"{column} is {cell!r}; it must be a number, such as 12.5.")
@@ -107,7 +117,7 @@ def read_table(
                 header = _header(cells, names)
                 missing = [name for name in needed if name not in header]
                 if not missing:
-                    return _table(path, header, list(rows))
+                    return _table(path, header, list(rows), needed)
                 fewest_missing = min(fewest_missing, missing, key=len)
         raise InputError(
             f"{'The table' if sheet is None else f'Sheet {_names(sheet)[0]}'} has no column "
@@ -120,7 +130,12 @@ def read_list(path: str | os.PathLike[str], header: Column) -> list[str]:
     path = Path(path)
     with reading(path, "table"):
         cells = [tidy(_unescaped(row[0].strip().rstrip(";"))) for _, row in next(_readings(path, None))]
-    return cells[1:] if cells and _key(cells[0]) in map(_key, _names(header)) else cells
+        names = set(map(_key, _names(header)))
+        start = next((k + 1 for k, cell in enumerate(cells[:_HEADER_WITHIN_ROWS]) if _key(cell) in names), 0)
+        cells = [cell for cell in cells[start:] if cell and not cell.startswith(("#", "sep="))]
+        if not start and cells and " " in cells[0] and " " not in cells[-1]:
+            raise InputError(f"{cells[0]!r} may be a title or a name. Put a row {_names(header)[0]} above the names.")
+    return cells
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -165,9 +180,11 @@ def _header(cells: list[str], names: Mapping[str, str]) -> list[str]:
     return header
 
 
-def _table(path: Path, header: list[str], rows: list[_Row]) -> Table:
+def _table(path: Path, header: list[str], rows: list[_Row], needed: list[str]) -> Table:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"Two columns are named {repeated[0]}. Rename or delete one.")
+    if rows and rows[-1][1][-1].endswith(_END):
+        raise InputError(f"{path}, line {rows[-1][0]}: A quote is opened and never closed. Close or remove it.")
     for line, cells in rows:
         if len(cells) != len(header):
             if "".join(cells[len(header) :]).strip():
@@ -177,7 +194,7 @@ def _table(path: Path, header: list[str], rows: list[_Row]) -> Table:
                 )
             cells += [""] * (len(header) - len(cells))
     columns = {name: [_unescaped(cells[k].strip()) for _, cells in rows] for k, name in enumerate(header) if name}
-    return Table(path, columns, [line for line, _ in rows])
+    return Table(path, columns, [line for line, _ in rows], needed)
 
 
 def _readings(path: Path, sheet: Column | None) -> Iterator[Iterator[_Row]]:
@@ -187,7 +204,7 @@ def _readings(path: Path, sheet: Column | None) -> Iterator[Iterator[_Row]]:
     elif sheet is not None or path.suffix.lower() in (".xls", ".ods"):
         raise InputError("This is not an Excel workbook that gcade can read. Save it as .xlsx.")
     else:
-        text = read_text(path)
+        text = read_text(path) + _END
         for separator in ",;\t|":
             yield _filled(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
 

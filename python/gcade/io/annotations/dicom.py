@@ -40,12 +40,12 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
 
 
 def is_annotation(path: Path) -> bool:
-    """Whether a file is a SEG or an RTSTRUCT."""
+    """Whether a file is a SEG or an RTSTRUCT, other than gcade's own findings, which must not pass for the truth."""
     with reading(path, "DICOM file"):
         if not is_dicom(path):
             return False
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=["Modality"])
-        return header.get("Modality") in ("SEG", "RTSTRUCT")
+        header = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=["Modality", "Manufacturer"])
+        return header.get("Modality") in ("SEG", "RTSTRUCT") and header.get("Manufacturer") != "gcade"
 
 
 def _structures(dataset: pydicom.Dataset, scan: Scan) -> list[Region]:

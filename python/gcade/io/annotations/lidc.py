@@ -12,6 +12,7 @@ from gcade.io.annotations.components import mask_of
 from gcade.io.annotations.consensus import consensus
 from gcade.io.annotations.outlines import pixels_inside
 from gcade.io.annotations.records import Annotation, AnnotationOptions, Scan
+from gcade.io.reading import reading
 from gcade.lesions import UNKNOWN_DIAMETER_MM, Lesion
 from gcade.volume import Volume, as_point
 
@@ -42,6 +43,12 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
         tuple(lesion for lesion, readers in agreed if readers >= needed),
         (*(lesion for lesion, readers in agreed if readers < needed), *unsized),
     )
+
+
+def is_lidc_xml(path: Path) -> bool:
+    """Whether a file in a DICOM folder is LIDC's XML, and not some viewer's."""
+    with reading(path, "XML file"):
+        return path.suffix.lower() == ".xml" and b"<LidcReadMessage" in path.read_bytes()
 
 
 def _voxels(element: ElementTree.Element, volume: Volume) -> NDArray[np.int64]:

@@ -15,9 +15,9 @@ from gcade.io.annotations.records import Annotation, AnnotationOptions, Scan
 from gcade.io.reading import read_record
 from gcade.io.scans.grid import LPS_FROM_RAS, MM_PER_UNIT
 from gcade.lesions import Lesion
-from gcade.volume import Point, as_point
+from gcade.volume import MAX_COORDINATE_MM, Point, as_point
 
-_DIAMETER = re.compile(r"(\d+(?:[.,]\d+)?) ?mm\b")
+_DIAMETER = re.compile(r"(\d+(?:[.,]\d+)?)\s*mm\b")
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,10 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
 def sphere(center_mm: ArrayLike, diameter_mm: float) -> Lesion:
     """A mark, once its numbers are known to make sense."""
     center = as_point(center_mm)
-    if not all(map(math.isfinite, center)) or not 0 < diameter_mm < math.inf:
-        raise InputError(f"The mark at {center} has a diameter of {diameter_mm:g} mm. Place it again, or delete it.")
+    if not np.abs(center).max() <= MAX_COORDINATE_MM or not 0 < diameter_mm <= MAX_COORDINATE_MM:
+        raise InputError(
+            f"The mark at {center} with a diameter of {diameter_mm:g} mm cannot be. Place it again, or delete it."
+        )
     return Lesion(center, diameter_mm)
 
 

@@ -10,7 +10,7 @@ import pydicom
 from numpy.typing import NDArray
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag, Tag
-from pydicom.uid import UID, ImplicitVRLittleEndian
+from pydicom.uid import UID, ImplicitVRLittleEndian, MediaStorageDirectoryStorage
 
 from gcade.errors import InputError
 from gcade.io.names import files_under
@@ -27,6 +27,7 @@ _FRAME_GROUPS = {
 }
 _KEYWORDS = (
     *_FRAME_GROUPS,
+    "MediaStorageSOPClassUID",
     *("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"),
     *("SeriesNumber", "SeriesDescription", "InstanceNumber", "Modality", "ImageType", "ModalityLUTSequence"),
     *("Rows", "Columns", "NumberOfFrames", "PhotometricInterpretation", "BitsAllocated", "BitsStored"),
@@ -159,14 +160,13 @@ def plane(
 
 def _read_header(path: Path) -> Header | None:
     header = pydicom.dcmread(path, defer_size=1024, force=True, specific_tags=_WANTED)
-    sop_class = text(header, "SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-    if not sop_class and not header and path.name.upper() != "DICOMDIR":
+    classes = text(header, "SOPClassUID"), text(header.file_meta, "MediaStorageSOPClassUID")
+    is_image = any(map(_is_image_class, classes))
+    if _TAGS["PixelData"] not in header and (is_image or not (header or MediaStorageDirectoryStorage in classes)):
         raise InputError("The file is cut short. Copy it again.")
-    if not _is_image_class(str(sop_class)) or "LOCALIZER" in text(header, "ImageType"):
+    if not is_image or "LOCALIZER" in text(header, "ImageType"):
         return None
     image = Image(path, header, text(header, "SeriesInstanceUID"), text(header, "Modality"))
-    if _TAGS["PixelData"] not in header and not image.series_uid:
-        raise InputError("The file is cut short. Copy it again.")
     try:
         return Header(image, _frames(image))
     except InputError as error:
@@ -225,7 +225,7 @@ def _storage(image: Image) -> Storage:
     header = image.header
     pixels = header.get_item(_TAGS["PixelData"], keep_deferred=True)
     if not isinstance(pixels, RawDataElement):
-        raise InputError("The file is cut short. Copy it again.")
+        raise InputError("It has no pixels. Export it again.")
     photometric = text(header, "PhotometricInterpretation")
     if photometric != "MONOCHROME2" and (photometric, image.modality) != ("MONOCHROME1", "CT"):
         raise InputError(f"Its pixels are {photometric or 'undescribed'}, not plain grey values. Export the originals.")

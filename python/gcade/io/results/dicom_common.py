@@ -28,7 +28,7 @@ def source_headers(detection: Detection) -> list[pydicom.Dataset]:
     """The header of each file behind the scan, in the order of its slices."""
     if not detection.volume.source:
         raise InputError("A DICOM result refers to the scan's own DICOM images, and this scan is not DICOM.")
-    headers = []
+    headers: list[pydicom.Dataset] = []
     for path in dict.fromkeys(source.path for source in detection.volume.source):
         with reading(path, "DICOM file"):
             header = pydicom.dcmread(path, stop_before_pixels=True, force=True)

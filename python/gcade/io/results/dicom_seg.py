@@ -4,6 +4,7 @@ from pathlib import Path
 
 import highdicom as hd
 import numpy as np
+import pydicom
 from pydicom.sr.coding import Code
 
 from gcade import __version__
@@ -11,6 +12,7 @@ from gcade.io.reading import reading
 from gcade.io.results.dicom_common import LESION, MAKER, identity, save, source_headers
 from gcade.io.results.maps import draw_spheres
 from gcade.io.results.records import Detection
+from gcade.volume import SourceSlice
 
 _SERIES_NUMBER = 9002
 _ABNORMAL_STRUCTURE = Code("49755003", "SCT", "Morphologically abnormal structure")
@@ -29,8 +31,8 @@ def write(path: Path, detection: Detection) -> None:
         labels, positions = labels[np.argsort([source.frame or 0 for source in slices])], None
     else:
         headers, positions = headers[:1], [hd.PlanePositionSequence("PATIENT", s.position_mm.tolist()) for s in slices]
-    _, *pixel_mm = np.linalg.norm(first.steps_mm, axis=1).round(8).tolist()
-    slice_mm = round(abs(np.linalg.det(first.steps_mm)) / np.prod(pixel_mm), 6)
+    for header in headers:
+        _state_grid(header, first)
     names = [f"Finding {n} ({finding.probability:.2f})" for n, finding in enumerate(detection.passing, 1)]
     algorithm = hd.AlgorithmIdentificationSequence(MAKER, _LEARNT, __version__)
     with reading(first.path, "source of a DICOM segmentation"):
@@ -42,10 +44,23 @@ def write(path: Path, detection: Detection) -> None:
                 hd.seg.SegmentDescription(number, name, _ABNORMAL_STRUCTURE, LESION, "AUTOMATIC", algorithm)
                 for number, name in enumerate(names or ["No findings"], 1)
             ],
-            pixel_measures=hd.PixelMeasuresSequence(pixel_mm, slice_mm, slice_mm),
             plane_positions=positions,
             omit_empty_frames=bool(names),
             content_label="FINDINGS",
             **identity(detection, _SERIES_NUMBER),
         )
     save(path, segmentation)
+
+
+def _state_grid(header: pydicom.Dataset, first: SourceSlice) -> None:
+    """highdicom copies the grid from the source's header, which may give it frame by frame, or not in full."""
+    pixel_mm = np.linalg.norm(first.steps_mm[1:], axis=1)
+    slice_mm = round(float(abs(np.linalg.det(first.steps_mm)) / pixel_mm.prod()), 6)
+    if first.frame is None:
+        header.SliceThickness = header.SpacingBetweenSlices = slice_mm
+        return
+    header.SharedFunctionalGroupsSequence = header.get("SharedFunctionalGroupsSequence") or [pydicom.Dataset()]
+    shared = header.SharedFunctionalGroupsSequence[0]
+    cosines = (first.steps_mm[1:] / pixel_mm[:, None])[::-1].ravel().tolist()
+    shared.PixelMeasuresSequence = hd.PixelMeasuresSequence(pixel_mm.tolist(), slice_mm, slice_mm)
+    shared.PlaneOrientationSequence = hd.PlaneOrientationSequence("PATIENT", cosines)

@@ -35,7 +35,6 @@ def write(path: Path, detection: Detection) -> None:
             sr.ObservationContext(observer_device_context=sr.ObserverContext(_OBSERVER_DEVICE, device)),
             _IMAGING_PROCEDURE,
             groups or [_nothing_found(algorithm)],
-            referenced_images=headers,
         )
         document = sr.Comprehensive3DSR(headers, report, is_complete=True, **identity(detection, _SERIES_NUMBER))
     save(path, document)

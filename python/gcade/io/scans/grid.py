@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
-from gcade.volume import Geometry, SourceSlice, Volume
+from gcade.volume import MAX_COORDINATE_MM, Geometry, SourceSlice, Volume
 
 MAX_VOXELS = 2**31
 MAX_VOXELS_PER_AXIS = 16_384
@@ -54,6 +54,8 @@ class Grid:
 
     def to_volume(self, *, labels: bool = False) -> Volume:
         """The same voxels, resampled only if the axes are sheared, as under a tilted gantry."""
+        if not np.abs(self.origin_mm).max() <= MAX_COORDINATE_MM:
+            raise InputError(f"The header puts the first voxel at {self.origin_mm.tolist()} mm. Correct the origin.")
         axes = self.steps_mm / np.linalg.norm(self.steps_mm, axis=1, keepdims=True)
         grid = self if np.abs(axes @ axes.T - np.eye(3)).max() < SHEAR_TOLERANCE else self._unsheared(labels)
         return Volume(grid.array, Geometry.from_steps(grid.steps_mm, grid.origin_mm), self.modality, self.source)

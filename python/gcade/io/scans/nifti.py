@@ -10,11 +10,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from isal import igzip, isal_zlib
-from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
-from gcade.io.reading import GZIP_MAGIC
+from gcade.io.reading import GZIP_MAGIC, INFLATE_ERROR
 from gcade.io.scans.grid import LPS_FROM_RAS, MM_PER_UNIT, Grid, check_size, check_steps, cut_short, rescale
 from gcade.volume import Volume
 
@@ -46,7 +45,7 @@ _HEADERS = {
 }
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _UNITS = {1: "m", 3: "um"}
-_SCANNER = 1
+_SCANNER, _TEMPLATE = 1, 3  # form codes; those from 3 up are Talairach, MNI and other templates
 _MAX_EXTENSION_BYTES = 2**28
 _RUN_BYTES = 2**19
 
@@ -62,7 +61,7 @@ def read(path: Path) -> Grid:
             array = _voxels(file, header, shape)
             if len(file.read(_RUN_BYTES)) == _RUN_BYTES:  # reaching the end is also what checks the CRC
                 raise InputError("The file holds more voxels than its header describes. Export the scan again.")
-        except (EOFError, igzip.BadGzipFile, IsalError) as error:
+        except (EOFError, igzip.BadGzipFile, INFLATE_ERROR) as error:
             raise InputError("The compressed data is damaged or cut short. Copy the file again.") from error
     return Grid(array, affine[:, 2::-1].T, affine[:, 3])
 
@@ -148,9 +147,9 @@ def _affine(header: np.void, shape: list[int]) -> NDArray[np.float64]:
     qform_code, sform_code = header["qform_code"], header["sform_code"]
     if qform_code <= 0 and sform_code <= 0:
         affine = np.diag(np.abs(header["pixdim"][1:5]).astype(float))[:3]  # no orientation: LPS, as ITK has it
-    elif sform_code <= 0 or (qform_code == _SCANNER != sform_code and not _agree(header, shape)):
-        affine = LPS_FROM_RAS[:, None] * _qform(header)  # a registered file keeps the scanner's frame here
-    elif qform_code == sform_code and not _agree(header, shape):
+    elif sform_code <= 0 or (0 < qform_code < _TEMPLATE <= sform_code and not _agree(header, shape)):
+        affine = LPS_FROM_RAS[:, None] * _qform(header)  # the patient's own frame, beside a map to a template
+    elif qform_code > 0 and not _agree(header, shape):
         raise InputError(
             "The header's qform and sform put the scan in different places, and viewers differ in which they follow. "
             "Copy the right one over the other, as `fslorient -copysform2qform` does."
