@@ -28,6 +28,12 @@ add_library(gcade_core STATIC
   cpp/boost/trees.cpp
   cpp/core/buffer.cpp
   cpp/core/parallel.cpp
+  cpp/describe/describe.cpp
+  cpp/describe/rays.cpp
+  cpp/describe/region.cpp
+  cpp/describe/sphere.cpp
+  cpp/describe/support.cpp
+  cpp/describe/tensor.cpp
   cpp/detect/cascade.cpp
   cpp/detect/evaluate.cpp
   cpp/detect/maxima.cpp
@@ -43,6 +49,11 @@ add_library(gcade_core STATIC
   cpp/features/pyramid.cpp
   cpp/features/separable.cpp
   cpp/features/windows.cpp
+  cpp/register/affine.cpp
+  cpp/register/coordinates.cpp
+  cpp/register/deformable.cpp
+  cpp/register/pyramid.cpp
+  cpp/register/tree_mrf.cpp
   cpp/simd/dispatch.cpp
 )
 target_include_directories(gcade_core PUBLIC cpp)
@@ -75,6 +86,7 @@ if(GCADE_PYTHON)
     cpp/bindings/detection.cpp
     cpp/bindings/features.cpp
     cpp/bindings/module.cpp
+    cpp/bindings/registration.cpp
   )
   target_link_libraries(_core PRIVATE gcade_core)
   install(TARGETS _core DESTINATION gcade)

@@ -1,4 +1,5 @@
 #include "bindings/scan.h"
+#include "describe/describe.h"
 #include "detect/evaluate.h"
 #include "detect/maxima.h"
 #include "detect/resample.h"
@@ -61,12 +62,13 @@ void bind_detection(py::module_& module) {
       }))
       .def(
           "sift",
-          [](const Cascade& cascade, HeldScan& held, int threads, float block_share, float voxel_share, uint64_t seed) {
-            SparseMap map =
-                without_gil([&] { return sift(held.scan, cascade, {block_share, voxel_share, seed}, threads); });
+          [](const Cascade& cascade, HeldScan& held, int threads, float block_share, float voxel_share, uint64_t seed,
+             int rim_vox) {
+            SparseMap map = without_gil(
+                [&] { return sift(held.scan, cascade, {block_share, voxel_share, seed, rim_vox}, threads); });
             return py::make_tuple(to_array(std::move(map.voxels)), to_array(std::move(map.scores)));
           },
-          "scan"_a, "threads"_a, "block_share"_a = 1, "voxel_share"_a = 1, "seed"_a = 0)
+          "scan"_a, "threads"_a, "block_share"_a = 1, "voxel_share"_a = 1, "seed"_a = 0, "rim_vox"_a = 0)
       .def("sample",
            [](const Cascade& cascade, HeldScan& held, const Array<int32_t>& columns, const Array<int32_t>& voxels,
               int threads) {
@@ -87,6 +89,17 @@ void bind_detection(py::module_& module) {
         return rows;
       });
 
+  module.def("measure_names", &measure_names);
+  module.def("describe", [](const HeldScan& held, const Array<int32_t>& voxels, const Array<float>& values,
+                            const Array<int32_t>& peaks, int threads) {
+    Array<float> rows({peaks.size(), static_cast<py::ssize_t>(measure_names().size())}),
+        centres({peaks.size(), py::ssize_t{3}});
+    without_gil([&, map = sparse(held.scan.levels.shape, voxels, values), out = rows.mutable_data(),
+                 at = centres.mutable_data()] {
+      describe(held.scan.levels, map, peaks.data(), peaks.size(), out, at, threads);
+    });
+    return py::make_tuple(rows, centres);
+  });
   module.def("smooth", [](Index shape, const Array<int32_t>& voxels, const Array<float>& values, int threads) {
     return to_array(without_gil([&, map = sparse(shape, voxels, values)] { return smooth(map, threads); }));
   });

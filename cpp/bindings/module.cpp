@@ -6,6 +6,7 @@ namespace gcade {
 void bind_boosting(py::module_&);
 void bind_features(py::module_&);
 void bind_detection(py::module_&);
+void bind_registration(py::module_&);
 
 }  // namespace gcade
 
@@ -15,4 +16,5 @@ PYBIND11_MODULE(_core, module) {
   gcade::bind_boosting(module);
   gcade::bind_features(module);
   gcade::bind_detection(module);
+  gcade::bind_registration(module);
 }

@@ -93,7 +93,10 @@ void pool_window(const float* window, int operation, float* out) {
 }  // namespace
 
 SparseMap sift(Scan& scan, const Cascade& cascade, const Thinning& thinning, int threads) {
-  const Tiling blocks(scan.levels.box(), kBlockShape);
+  require(thinning.rim_vox >= 0 &&
+              2 * thinning.rim_vox < *std::min_element(scan.levels.shape.begin(), scan.levels.shape.end()),
+          "the rim leaves no voxel");
+  const Tiling blocks(scan.levels.box().grown(-thinning.rim_vox), kBlockShape);
   std::vector<int64_t> chosen;
   for (int64_t b = 0; b < blocks.size(); ++b) {
     if (portable::uniform(thinning.seed, b) < thinning.block_share) chosen.push_back(b);
@@ -126,7 +129,8 @@ SparseMap sift(Scan& scan, const Cascade& cascade, const Thinning& thinning, int
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   SparseMap all{std::vector<int32_t>(starts.back()), std::vector<float>(starts.back())};
   parallel_for(blocks.counts()[0], threads, [&](int64_t slab) {
-    const int rows = kBlockShape[0] * scan.levels.shape[1], first_row = static_cast<int>(slab) * rows,
+    const int rows = kBlockShape[0] * scan.levels.shape[1],
+              first_row = static_cast<int>(slab) * rows + thinning.rim_vox * scan.levels.shape[1],
               nx = scan.levels.shape[2];
     std::vector<size_t> next(rows + 1);
     next[0] = starts[slab];

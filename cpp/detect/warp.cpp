@@ -46,17 +46,18 @@ void warp(Levels source, const Distortion& d, View<Level> target, int threads) {
     float* points = point_memory.reserve<float>(3 * padded);
     float* warped = warped_memory.reserve<float>(wide.voxels());
     std::fill_n(points, 3 * padded, 0.f);
-    for (int z = 0; z < wide.size(0); ++z) {
-      for (int axis = 0; axis < 3; ++axis) {
-        const auto [per_z, per_y, per_x, shift] = d.affine[axis];
-        for (int y = 0; y < wide.size(1); ++y) {
-          const float start = per_z * (wide.low[0] + z) + per_y * (wide.low[1] + y) + per_x * wide.low[2] + shift;
-          float* row = points + axis * padded + y * nx;
-          for (int x = 0; x < nx; ++x) row[x] = start + per_x * x;
-        }
+    for (int axis = 0; axis < 3; ++axis) {
+      const float per_y = d.affine[axis][1], per_x = d.affine[axis][2];
+      for (int y = 0; y < wide.size(1); ++y) {
+        for (int x = 0; x < nx; ++x)
+          points[axis * padded + y * nx + x] = per_y * (wide.low[1] + y) + per_x * (wide.low[2] + x);
       }
-      kernels().interpolate(source.data, source.shape.data(), points, points + padded, points + 2 * padded, area,
-                            warped + z * area);
+    }
+    for (int z = 0; z < wide.size(0); ++z) {
+      float origin[3];
+      for (int axis = 0; axis < 3; ++axis) origin[axis] = d.affine[axis][0] * (wide.low[0] + z) + d.affine[axis][3];
+      kernels().interpolate(source.data, source.shape.data(), origin, 1, points, points + padded, points + 2 * padded,
+                            area, warped + z * area);
     }
     const int row = round_up(box.size(2), kRun), n = box.size(2);
     float* filtered = filtered_memory.reserve<float>(box.size(0) * box.size(1) * row);

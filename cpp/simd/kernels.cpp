@@ -22,6 +22,7 @@ const Kernels GCADE_TABLE = {
     copy_levels,
     rescale,
     order_statistics,
+    weighted_moments,
     hessian,
     optimum_scale,
     integrate_first,

@@ -73,7 +73,7 @@ struct SplitRule {
 enum class Sample { kUint8, kInt16, kUint16, kInt32, kFloat32, kFloat64 };
 
 constexpr int kHessianKinds = 9, kOptimumScales = 5, kOptimumKinds = 8, kMomentKinds = 4, kHaarKinds = 19,
-              kHaralickKinds = 11, kGreyLevels = 8;
+              kHaralickKinds = 11, kGreyLevels = 8, kMomentSums = 11;
 
 struct Kernels {
   const char* name;
@@ -90,6 +90,8 @@ struct Kernels {
                   int64_t target_step, int rows, int n);
   // For each of `count` ranks, the value that many places from the smallest of n, which are padded to whole runs.
   void (*order_statistics)(const float* values, int n, const int* ranks, int count, float* out);
+  // The sums of w times 1, z, y, x, zz, yy, xx, zy, zx, yx and w, over n values that are padded to whole runs.
+  void (*weighted_moments)(const float* w, const float* z, const float* y, const float* x, int n, float* sums);
 
   // hessian.h
   void (*hessian)(Patch<float> smooth, float sigma_vox, Runs, Outputs);
@@ -112,9 +114,10 @@ struct Kernels {
   // Mixes two rows (destroying `mixed`), samples the result at left[i] + fraction[i] and maps it to levels.
   void (*finish_row)(const float* a, const float* b, float t, int n, float* mixed, const int32_t* left,
                      const float* fraction, const Ramp&, int16_t* out, int n_out);
-  // Trilinear values at points, which are clamped to a volume of under 2^31 voxels and at least 2 along each axis.
-  void (*interpolate)(const int16_t* levels, const int* shape, const float* z, const float* y, const float* x, int n,
-                      float* out);
+  // Trilinear values at the points origin + scale * (z, y, x), which are clamped to a volume of under 2^31 voxels and
+  // at least 2 along each axis.
+  void (*interpolate)(const int16_t* levels, const int* shape, const float* origin, float scale, const float* z,
+                      const float* y, const float* x, int n, float* out);
 
   // sieve.h
   // Moves the values of the living voxels to the front of each column.

@@ -94,15 +94,16 @@ GCADE_INLINE Ints pairs_at(const int16_t* levels, Ints offsets) {
 #endif
 }
 
-void interpolate(const int16_t* levels, const int* shape, const float* z, const float* y, const float* x, int n,
-                 float* out) {
+void interpolate(const int16_t* levels, const int* shape, const float* origin, float scale, const float* z,
+                 const float* y, const float* x, int n, float* out) {
   const float* points[3] = {z, y, x};
   const int row = shape[2], plane = shape[1] * row;
   for (int i = 0; i < n; i += kLanes) {
     Ints offsets{};
     Floats t[3];
     for (int axis = 0; axis < 3; ++axis) {
-      const Floats position = clamp(floats(points[axis] + i), 0, static_cast<float>(shape[axis] - 1));
+      const Floats position =
+          clamp(origin[axis] + scale * floats(points[axis] + i), 0, static_cast<float>(shape[axis] - 1));
       const Ints below = smaller(truncate(position), Ints{} + (shape[axis] - 2));
       t[axis] = position - to_floats(below);
       offsets = offsets * shape[axis] + below;

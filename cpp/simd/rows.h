@@ -93,16 +93,37 @@ void rescale(const float* source, int64_t source_step, float scale, float shift,
   }
 }
 
+// Every instruction set keeps one partial sum per voxel of a run, so that all add in the same order.
+void weighted_moments(const float* w, const float* z, const float* y, const float* x, int n, float* sums) {
+  float partial[kMomentSums][kRun];
+  for (int lane = 0; lane < kRun; lane += kLanes) {
+    Floats sum[kMomentSums] = {};
+    for (int i = lane; i < n; i += kRun) {
+      const Floats weight = lane_numbers() + i < n ? floats(w + i) : Floats{};
+      const Floats a = floats(z + i), b = floats(y + i), c = floats(x + i), wa = weight * a, wb = weight * b,
+                   wc = weight * c;
+      const Floats terms[kMomentSums] = {weight, wa,     wb,     wc,     wa * a,         wb * b,
+                                         wc * c, wa * b, wa * c, wb * c, weight * weight};
+      for (int k = 0; k < kMomentSums; ++k) sum[k] += terms[k];
+    }
+    for (int k = 0; k < kMomentSums; ++k) store(partial[k] + lane, sum[k]);
+  }
+  for (int k = 0; k < kMomentSums; ++k) {
+    using Four = float __attribute__((vector_size(16)));
+    const Four four = (load<Four>(partial[k]) + load<Four>(partial[k] + 4)) +
+                      (load<Four>(partial[k] + 8) + load<Four>(partial[k] + 12));
+    sums[k] = (four[0] + four[1]) + (four[2] + four[3]);
+  }
+}
+
 // For a few hundred values, counting those below each one beats sorting.
 void order_statistics(const float* values, int n, const int* ranks, int count, float* out) {
   constexpr int kMostRanks = 16;
   Floats best[kMostRanks];
-  Ints lanes{};
-  for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = lane;
   for (int k = 0; k < count; ++k) best[k] = splat(-__builtin_inff());
   for (int i = 0; i < n; i += kLanes) {
     const Floats these = floats(values + i);
-    Ints below[2] = {lanes + i < n ? Ints{} : Ints{} + n, {}};
+    Ints below[2] = {lane_numbers() + i < n ? Ints{} : Ints{} + n, {}};
     int j = 0;
     for (; j + 2 <= n; j += 2) {
       for (int k = 0; k < 2; ++k) below[k] = these > values[j + k] ? below[k] + 1 : below[k];

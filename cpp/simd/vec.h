@@ -46,6 +46,11 @@ GCADE_INLINE Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats
 GCADE_INLINE Floats to_floats(Words v) { return to_floats(reinterpret_cast<Ints>(v)); }
 GCADE_INLINE Ints truncate(Floats v) { return __builtin_convertvector(v, Ints); }
 
+GCADE_INLINE Ints lane_numbers() {
+  constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<Ints>(kNumbers);
+}
+
 // GCC widens a generic vector in two halves; the intrinsics do it in one instruction.
 GCADE_INLINE Ints widen(const int16_t* from) {
 #if defined(__AVX512F__)

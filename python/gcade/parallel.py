@@ -4,8 +4,9 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 MAX_CASES_AT_ONCE = 8
 """Bounds memory on a machine with many cores: further threads work inside each case."""
+_HEARTBEAT_S = 0.25
+"""The callback is also called while a long case runs, so that it can cancel."""
 
 
 def thread_count(threads: int | None = None) -> int:
@@ -43,17 +46,23 @@ def map_cases(
     threads: int | None = None,
     progress: OnProgress = quiet,
 ) -> Iterator[Result]:
-    """Yield `work(case, threads_for_it)` for each case, in order, with a bounded number of cases in flight."""
+    """Yield `work(case, threads_for_it)` for each case, in order, with a bounded number of cases in flight.
+
+    Cases run side by side, so one is read while another is worked on. The last ones share the threads that fall free.
+    """
     threads = thread_count(threads)
     workers = max(min(threads, len(cases), MAX_CASES_AT_ONCE), 1)
-    waiting = iter(cases)
+    waiting = enumerate(cases)
     running: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade")
     try:
         progress(Progress(step, 0, len(cases)))
         for done in range(1, len(cases) + 1):
-            for _, case in zip(range(2 * workers - len(running)), waiting, strict=False):
-                running.append(pool.submit(work, case, threads // workers))
+            for number, case in islice(waiting, 2 * workers - len(running)):
+                sharing = workers if number < workers else min(workers, len(cases) - number)
+                running.append(pool.submit(work, case, threads // sharing))
+            while not wait([running[0]], _HEARTBEAT_S).done:
+                progress(Progress(step, done - 1, len(cases)))
             yield running.popleft().result()
             progress(Progress(step, done, len(cases)))
     finally:

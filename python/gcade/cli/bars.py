@@ -7,16 +7,23 @@ from contextlib import contextmanager
 from gcade.progress import OnProgress, Progress
 
 
-def _log(progress: Progress) -> None:
-    if progress.done == 0:
-        print(progress.step, file=sys.stderr)
+def _logger() -> OnProgress:
+    last = None
+
+    def log(progress: Progress) -> None:
+        nonlocal last
+        if progress.step != last:
+            last = progress.step
+            print(last, file=sys.stderr)
+
+    return log
 
 
 @contextmanager
 def progress_bars() -> Iterator[OnProgress]:
     """Yield a callback that shows the library's progress."""
     if not sys.stderr.isatty():
-        yield _log
+        yield _logger()
         return
     import rich.console
     import rich.progress
@@ -34,7 +41,7 @@ def progress_bars() -> Iterator[OnProgress]:
             if progress.total == 0:
                 bars.console.print(progress.step, markup=False, highlight=False)
                 return
-            if progress.done == 0 or progress.step not in tasks:
+            if progress.step not in tasks:
                 tasks[progress.step] = bars.add_task(progress.step)
             bars.update(tasks[progress.step], completed=progress.done, total=progress.total)
 

@@ -12,3 +12,7 @@ Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Recipe = Annotated[str, typer.Option(help="auto or paper.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that override the recipe's.")]
+Work = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Keep prepared scans here for later runs. [default: beside the output, removed]"),
+]

@@ -1,0 +1,112 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Floats: TypeAlias = NDArray[np.float32]
+_Ints: TypeAlias = NDArray[np.int32]
+_Levels: TypeAlias = NDArray[np.int16]
+_Trees: TypeAlias = tuple[_Ints, _Floats, _Floats, _Floats]
+
+SIMD: str
+MAX_DEPTH: int
+FEATURE_NAMES: tuple[str, ...]
+FEATURE_COSTS: tuple[float, ...]
+FEATURE_NEEDS: tuple[int, ...]
+INTERMEDIATE_COSTS: tuple[float, ...]
+IMAGE_FEATURES: int
+TOP_LEVEL: int
+BLOCK_SHAPE: tuple[int, int, int]
+POOLED: int
+
+class Table:
+    def __init__(
+        self, sample: _Floats, positive: NDArray[np.bool_], bins: int, capacity: int, threads: int, /
+    ) -> None: ...
+    def append(self, rows: _Floats, threads: int, /) -> None: ...
+
+class Forest:
+    def __init__(self, depth: int, columns: _Ints, thresholds: _Floats, leaves: _Floats, /) -> None: ...
+    def predict(self, rows: _Floats, threads: int, /) -> _Floats: ...
+
+class StumpBooster:
+    def __init__(self, table: Table, positive: NDArray[np.bool_], costs: ArrayLike, threads: int, /) -> None: ...
+    def steps(self, count: int, /) -> _Trees: ...
+
+class TreeBooster:
+    def __init__(
+        self,
+        table: Table,
+        targets: ArrayLike,
+        weights: ArrayLike,
+        *,
+        depth: int,
+        learning_rate: float,
+        l2: float,
+        min_curvature: float,
+        logistic: bool,
+        row_share: float,
+        panel_share: float,
+        column_share: float,
+        seed: int,
+        own_prices: Sequence[float],
+        shared_prices: Sequence[float],
+        needs: Sequence[int],
+        threads: int,
+    ) -> None: ...
+    def steps(self, count: int, /) -> _Trees: ...
+    def scores(self) -> _Floats: ...
+
+class Scan:
+    def __init__(
+        self, levels: _Levels, coordinates: _Floats | None = None, first_vox: float = 0, step_vox: float = 1
+    ) -> None: ...
+    @property
+    def levels(self) -> _Levels: ...
+
+class Cascade:
+    def __init__(self, layers: Sequence[tuple[Forest, float]], /) -> None: ...
+    def sift(
+        self, scan: Scan, threads: int, block_share: float = 1, voxel_share: float = 1, seed: int = 0, rim_vox: int = 0
+    ) -> tuple[_Ints, _Floats]: ...
+    def sample(self, scan: Scan, columns: ArrayLike, voxels: ArrayLike, threads: int, /) -> _Floats: ...
+    def pool(self, scan: Scan, columns: ArrayLike, picks: ArrayLike, voxels: ArrayLike, threads: int, /) -> _Floats: ...
+
+def logistic(scores: ArrayLike, /) -> _Floats: ...
+def feature_maps(
+    scan: Scan, features: Sequence[int], first_z: int, end_z: int, first_intensity: float, step: float, threads: int, /
+) -> _Floats: ...
+def resample(
+    array: NDArray[Any],
+    step: Sequence[float],
+    shape: Sequence[int],
+    intensities: Sequence[float],
+    levels: Sequence[float],
+    threads: int,
+    /,
+) -> _Levels | None: ...
+def warp(
+    levels: _Levels,
+    affine: Sequence[Sequence[float]],
+    shape: Sequence[int],
+    blur: float,
+    noise_levels: float,
+    gain: float,
+    bias_levels: float,
+    seed: int,
+    threads: int,
+    /,
+) -> _Levels: ...
+def smooth(shape: Sequence[int], voxels: _Ints, values: _Floats, threads: int, /) -> _Floats: ...
+def local_maxima(shape: Sequence[int], voxels: _Ints, values: _Floats, threads: int, /) -> _Ints: ...
+def measure_names() -> list[str]: ...
+def describe(scan: Scan, voxels: _Ints, values: _Floats, peaks: _Ints, threads: int, /) -> tuple[_Floats, _Floats]: ...
+
+COORDINATE_STEP: int
+
+def block_means(levels: _Levels, step: int, threads: int, /) -> _Levels: ...
+def standard_coordinates(
+    scan: _Levels, images: Sequence[_Levels], offsets: Sequence[_Floats], mrf_levels: int, threads: int, /
+) -> _Floats: ...
+def label_grid(tissue: _Floats, costs: NDArray[np.uint16], weight: int, /) -> tuple[list[int], list[int]]: ...

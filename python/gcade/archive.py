@@ -1,0 +1,74 @@
+"""Records of plain values and arrays as a zip of `manifest.json` and `.npy` files. Nothing is pickled."""
+
+import io
+import json
+import math
+import zipfile
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict, TypeAdapter
+
+Record = TypeVar("Record")
+
+_MANIFEST = "manifest.json"
+_ARRAY_KEY = "$array"
+_CONFIG = ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    # The configuration reaches plain dataclasses only when they are nested in something else.
+    return TypeAdapter(tuple[kind], config=_CONFIG)
+
+
+def as_plain(kind: type[Record], record: Record) -> Any:
+    """Dictionaries and tuples, with arrays left as they are."""
+    return _adapter(kind).dump_python((record,))[0]
+
+
+def from_plain(kind: type[Record], plain: object) -> Record:
+    """The checked record. Raises pydantic's ValidationError, which is a ValueError."""
+    record: Record = _adapter(kind).validate_python((plain,))[0]
+    return record
+
+
+def pack(plain: object) -> bytes:
+    """The same values always give the same bytes."""
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w") as archive:
+
+        def store(array: NDArray[Any]) -> dict[str, str]:
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(zipfile.ZipInfo(name), "w") as file:
+                np.save(file, np.ascontiguousarray(array), allow_pickle=False)
+            return {_ARRAY_KEY: name}
+
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(plain, default=store, indent=1, allow_nan=False))
+    return output.getvalue()
+
+
+def unpack(content: bytes, max_bytes: float = math.inf) -> Any:
+    """What `pack` was given. Damage raises whatever zipfile, json or NumPy make of it."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.filelist) > max_bytes:
+            raise ValueError(f"it unpacks to more than {max_bytes:,.0f} bytes")
+        unread = set(archive.namelist())
+
+        def fetch(item: dict[str, Any]) -> object:
+            if _ARRAY_KEY not in item:
+                return item
+            unread.remove(item[_ARRAY_KEY])  # each array is used once, so memory is bounded by the file's size
+            return _array(archive.read(item[_ARRAY_KEY]))
+
+        return json.loads(archive.read(_MANIFEST), object_hook=fetch)
+
+
+def _array(content: bytes) -> NDArray[Any]:
+    """Unlike np.load, this allocates nothing on the word of the header."""
+    file = io.BytesIO(content)
+    np.lib.format.read_magic(file)
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+    return np.frombuffer(content, dtype, offset=file.tell()).reshape(shape, order="F" if fortran_order else "C")

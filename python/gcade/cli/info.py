@@ -1,0 +1,23 @@
+"""`gcade info`."""
+
+from gcade.cli import options
+
+
+def command(model: options.ModelFile, as_json: options.Json = False) -> None:
+    """Describe a model: its training, stages, operating points and most useful features.
+
+    \b
+    Example:
+      gcade info lung.gcade
+    """
+    import json
+
+    from gcade.detector import Detector
+    from gcade.report.document import table_lines
+    from gcade.report.model import facts, tables
+
+    detector = Detector.load(model)
+    if as_json:
+        print(json.dumps(facts(detector), indent=1))
+    else:
+        print("\n\n".join("\n".join(table_lines(table)) for table in tables(detector)))

@@ -1,0 +1,62 @@
+"""`gcade train`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import data_options, options
+from gcade.cli.bars import progress_bars
+from gcade.errors import InputError
+
+
+@contextmanager
+def resumable(output: Path, work: Path | None) -> Iterator[Path]:
+    """The user's work folder, or else one beside the output that outlives only a run that was interrupted."""
+    import shutil
+
+    if work is not None:
+        yield work
+        return
+    own = output.resolve().with_name(f"{output.resolve().name}.gcade-work")
+    try:
+        yield own
+    except InputError:
+        shutil.rmtree(own, ignore_errors=True)
+        raise
+    shutil.rmtree(own, ignore_errors=True)
+
+
+def command(
+    dataset: options.DatasetFolder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    recipe: options.Recipe = "auto",
+    config: options.Config = None,
+    seed: options.Seed = 0,
+    work: options.Work = None,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
+    threads: options.Threads = None,
+) -> None:
+    """Train a detector from annotated scans.
+
+    If it is interrupted, the same command carries on where it stopped.
+
+    \b
+    Example:
+      gcade train my-dataset -o lung.gcade
+    """
+    from gcade.dataset import Dataset
+    from gcade.report.document import table_lines
+    from gcade.report.model import operating_points
+    from gcade.training import train
+
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name the model file, such as {output / 'model.gcade'}.")
+    cases = Dataset.open(dataset, label=label, series=series, strict=False)
+    with resumable(output, work) as folder, progress_bars() as progress:
+        detector = train(cases, recipe, seed, settings=config, threads=threads, work=folder, progress=progress)
+        detector.save(output)
+    print(*table_lines(operating_points(detector.model)), f"Wrote {output}", sep="\n")

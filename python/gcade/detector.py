@@ -1,0 +1,144 @@
+"""A trained detector."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gcade import model_file
+from gcade.errors import InputError
+from gcade.findings import Finding, Findings
+from gcade.io.atomic import atomic_path
+from gcade.model import Model, TrainingRecord
+from gcade.parallel import thread_count
+from gcade.stages.propose import Candidates
+from gcade.volume import Geometry, Volume, as_point
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The findings of one scan, and what led to them. `candidates` are voxels of the model's `grid` of `shape`."""
+
+    findings: Findings
+    volume: Volume
+    candidates: Candidates
+    grid: Geometry
+    shape: tuple[int, ...]
+
+    def likelihood(self) -> Volume:
+        """The voxel likelihood, from 0 to 1, on the input's own grid. It is 0 where the cascade rejects."""
+        import SimpleITK as sitk
+
+        dense = np.zeros(self.shape, np.float32)
+        dense.flat[self.candidates.voxels] = self.candidates.likelihood
+        own = self.volume.geometry
+        image = sitk.Resample(
+            Volume(dense, self.grid).to_sitk(),
+            self.volume.array.shape[::-1],
+            sitk.Transform(),
+            sitk.sitkLinear,
+            own.origin_mm,
+            own.spacing_mm,
+            own.direction,
+        )
+        return Volume(sitk.GetArrayFromImage(image), own)
+
+
+class Detector:
+    """Finds lesions in scans. It never changes, so several threads may share one. `gcade.train` makes one."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Detector:
+        """Read a model file."""
+        model, content = model_file.read(path)
+        detector = cls(model)
+        detector._content = content
+        return detector
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, whole or not at all."""
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(self._content)
+
+    @cached_property
+    def _content(self) -> bytes:
+        return model_file.encode(self.model)
+
+    @cached_property
+    def identity(self) -> str:
+        """The SHA-256 of the model file."""
+        return hashlib.sha256(self._content).hexdigest()
+
+    @property
+    def record(self) -> TrainingRecord:
+        """How the model was trained."""
+        return self.model.record
+
+    @property
+    def recipe(self) -> str:
+        """The name of its recipe."""
+        return self.record.recipe
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The recipe's settings, as `gcade.train` takes them."""
+        return self.record.settings
+
+    def threshold(self, fp_per_scan: float | None = None) -> float:
+        """The probability from which findings pass, at the model's default operating point or at the one given."""
+        return self.model.calibration.threshold(fp_per_scan)
+
+    def detect(
+        self,
+        scan: Volume | sitk.Image | str | os.PathLike[str],
+        threads: int | None = None,
+        fp_per_scan: float | None = None,
+    ) -> Findings:
+        """Up to 100 marks, best first. A scan that the model cannot suit raises InputError."""
+        return self.analyse(scan, threads, fp_per_scan).findings
+
+    def analyse(
+        self,
+        scan: Volume | sitk.Image | str | os.PathLike[str],
+        threads: int | None = None,
+        fp_per_scan: float | None = None,
+    ) -> Analysis:
+        """As `detect`, with the voxel likelihood too."""
+        model, threads, threshold = self.model, thread_count(threads), self.threshold(fp_per_scan)
+        volume = _as_volume(scan, threads)
+        prepared = model.preparation(volume, threads)
+        candidates = model.proposer(prepared, threads)
+        marks = model.rescorer(prepared, model.proposer, candidates, threads)
+        columns = marks.centers_mm, model.calibration.probabilities(marks.scores).tolist(), marks.diameters_mm.tolist()
+        findings = tuple(
+            Finding(as_point(center_mm), probability, diameter_mm, probability >= threshold)
+            for center_mm, probability, diameter_mm in zip(*columns, strict=True)
+        )
+        return Analysis(findings, volume, candidates, prepared.geometry, prepared.shape)
+
+
+def _as_volume(scan: Volume | sitk.Image | str | os.PathLike[str], threads: int) -> Volume:
+    if isinstance(scan, Volume):
+        return scan
+    if isinstance(scan, str | os.PathLike):
+        from gcade.io import read_volume
+
+        return read_volume(scan, threads=threads)
+    if hasattr(scan, "GetSpacing"):
+        return Volume.from_sitk(scan)
+    raise InputError(
+        f"A scan is a path, a SimpleITK image or a gcade.Volume, not {type(scan).__name__}. "
+        "Give an array its geometry: gcade.Volume(array, gcade.Geometry(spacing_mm=(x, y, z)))."
+    )

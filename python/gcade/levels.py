@@ -1,0 +1,37 @@
+"""Intensities as the core's 13-bit levels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.errors import InputError
+
+MAX_VOXELS = 2**31 - 1
+_CORE_TYPES = tuple(map(np.dtype, (np.uint8, np.int16, np.uint16, np.int32, np.float32, np.float64)))
+
+
+def to_levels(
+    array: NDArray[Any],
+    intensities: Sequence[float],
+    levels: Sequence[float],
+    threads: int,
+    step: Sequence[float] = (1, 1, 1),
+) -> NDArray[np.int16]:
+    """Clip to the ends of `intensities`, sample trilinearly every `step` voxels, and map linearly onto `levels`."""
+    shape = resampled_shape(array.shape, step)
+    if (voxels := shape[0] * shape[1] * shape[2]) > MAX_VOXELS:
+        raise InputError(f"The volume would have {voxels:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
+    if array.dtype not in _CORE_TYPES or not array.flags.aligned:
+        array = array.astype(np.float32)
+    result = _core.resample(array, step, shape, intensities, levels, threads)
+    if result is None:
+        raise InputError("The volume has voxels that are NaN or infinite. Give them the background's value.")
+    return result
+
+
+def resampled_shape(shape: Sequence[int], step: Sequence[float]) -> tuple[int, ...]:
+    """The grid starts at the first voxel's centre and ends within half a step of the last one's."""
+    return tuple(int((length - 1) / each + 0.5) + 1 for length, each in zip(shape, step, strict=True))

@@ -1,0 +1,61 @@
+"""Everything that a model file holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gcade import _core
+from gcade.stages.narrow import BANK
+from gcade.stages.operating import Calibration
+from gcade.stages.pooled import PooledRescorer
+from gcade.stages.prepare import Preparation
+from gcade.stages.propose import Proposer
+from gcade.stages.shaped import ShapeRescorer
+
+Rescorer = PooledRescorer | ShapeRescorer
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """How a model came about. Of the training scans it holds counts and hashes of their content, and nothing else.
+
+    `held_out` is False where too few patients had lesions to score any out of fold; the figures then flatter.
+    """
+
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    gcade_version: str
+    lesions: int
+    scans_worth: float
+    scan_hashes: tuple[str, ...]
+    held_out: bool
+    candidates_per_scan: float
+    candidate_sensitivity: float
+    diameter_error_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The stages in the order in which they run. Construction fails with ValueError unless they fit together."""
+
+    record: TrainingRecord
+    preparation: Preparation
+    proposer: Proposer
+    rescorer: Rescorer
+    calibration: Calibration
+
+    def __post_init__(self) -> None:
+        if max(self.rescorer.classifier.columns.max(), self.rescorer.sizer.columns.max()) >= self.rescorer.width(
+            self.proposer
+        ):
+            raise ValueError("the candidate classifier reads a column that does not exist")
+        if self.preparation.atlases is None and needs_coordinates(self.proposer, self.rescorer):
+            raise ValueError("standardised coordinates are used, but there are no atlases")
+
+
+def needs_coordinates(proposer: Proposer, rescorer: Rescorer) -> bool:
+    """Whether any stage reads a standardised coordinate."""
+    columns = np.concatenate([layer.ensemble.columns for layer in proposer.layers])
+    return bool(((columns >= _core.IMAGE_FEATURES) & (columns < BANK)).any()) or rescorer.needs_coordinates()

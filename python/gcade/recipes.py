@@ -1,0 +1,96 @@
+"""The recipes' settings. Every one has a default; docs/recipes.md explains them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Le, Len
+from pydantic import ValidationError
+
+from gcade.archive import as_plain, from_plain
+from gcade.boosting.fitting import Count, Share, TreeSettings
+from gcade.errors import InputError
+from gcade.evaluation.froc import RATES
+from gcade.stages.prepare import MAX_VOXEL_MM, MIN_VOXEL_MM
+
+Rows = Annotated[int, Ge(100), Le(100_000_000)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What all recipes share. A `voxel_mm` of None is chosen from the data."""
+
+    voxel_mm: Annotated[float, Ge(MIN_VOXEL_MM), Le(MAX_VOXEL_MM)] | None = None
+    fp_per_scan: Annotated[float, Ge(RATES[0]), Le(RATES[-1])] = 2.0
+    folds: Annotated[int, Ge(2), Le(20)] = 3
+    coordinates: bool = True
+    negative_voxels: Rows = 100_000
+    positive_voxels: Rows = 100_000
+    visited_voxels: Annotated[int, Ge(100_000)] = 60_000_000
+    candidate_rows: Rows = 20_000
+
+
+@dataclass(frozen=True)
+class PaperSettings(Settings):
+    """The framework of Nemoto et al."""
+
+    cascade_stumps: Annotated[tuple[Count, ...], Len(0, 30)] = (1, 10, 10, 25, 25, 50, 50, 100, 100)
+    alphas: Annotated[tuple[Annotated[float, Ge(1e-3), Le(1e9)], ...], Len(1)] = tuple(float(2**k) for k in range(11))
+    voxel_sensitivity: Share = 0.9995
+    voxel_stumps: Count = 200
+    candidate_stumps: Count = 200
+
+
+@dataclass(frozen=True)
+class AutoSettings(Settings):
+    """Boosted trees throughout, for any lesion."""
+
+    folds: Annotated[int, Ge(2), Le(20)] = 4
+    negative_voxels: Rows = 120_000
+    positive_voxels: Rows = 20_000
+    candidate_rows: Rows = 12_000
+    lesion_weights: Literal["equal", "volume"] = "equal"
+    max_layers: Annotated[int, Ge(0), Le(30)] = 4
+    cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
+    run_time_price: Annotated[float, Ge(0), Le(1)] = 0.002
+    voxel_trees: TreeSettings = TreeSettings(80, 5, 0.15, row_share=0.15, column_share=0.5)
+    out_of_fold: bool = True
+    candidates_per_scan: Annotated[float, Ge(1), Le(100_000)] = 480.0
+    augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 6000
+    candidate_trees: TreeSettings = TreeSettings(400, 5, 0.05, row_share=0.2, panel_share=0.25, column_share=0.6)
+    merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
+
+
+RECIPES: Mapping[str, type[Settings]] = {"auto": AutoSettings, "paper": PaperSettings}
+
+
+def settings_of(recipe: str, overrides: Mapping[str, Any] | str | os.PathLike[str] | None = None) -> Settings:
+    """A recipe's defaults with the overrides of a mapping or a TOML file."""
+    if recipe not in RECIPES:
+        raise InputError(f"There is no recipe {recipe!r}; choose {' or '.join(RECIPES)}.")
+    kind = RECIPES[recipe]
+    plain = as_plain(kind, kind())
+    given = _read_toml(Path(overrides)) if isinstance(overrides, str | os.PathLike) else overrides or {}
+    if unknown := [name for name in given if name not in plain]:
+        raise InputError(f"The recipe {recipe} has no setting {unknown[0]!r}. It has: {', '.join(plain)}.")
+    for name, value in given.items():
+        both_tables = isinstance(value, Mapping) and isinstance(plain[name], dict)
+        plain[name] = {**plain[name], **value} if both_tables else value
+    try:
+        return from_plain(kind, plain)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"][1:]))
+        raise InputError(f"The setting {name} is {first['input']!r}. {first['msg']}.") from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings {path}: {error.strerror or error}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error

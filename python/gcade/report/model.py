@@ -1,0 +1,108 @@
+"""What `gcade info` says about a model."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gcade.boosting.ensemble import Ensemble
+from gcade.detector import Detector
+from gcade.model import Model
+from gcade.report.page import Table
+from gcade.stages.narrow import column_name
+
+_FEATURES_SHOWN = 8
+
+
+def importances(ensembles: Sequence[Ensemble], name_of: Callable[[int], str]) -> dict[str, float]:
+    """Each feature's share of the gain, largest first."""
+    gains: dict[str, float] = defaultdict(float)
+    for ensemble in ensembles:
+        for column, gain in zip(ensemble.columns.tolist(), ensemble.gains.tolist(), strict=True):
+            gains[name_of(column)] += gain if np.isfinite(gain) else 0
+    total = sum(gains.values())
+    return {name: gain / total for name, gain in sorted(gains.items(), key=lambda item: -item[1]) if gain > 0 < total}
+
+
+def facts(detector: Detector) -> dict[str, Any]:
+    """Everything as plain values."""
+    model = detector.model
+    layers, rescorer = model.proposer.layers, model.rescorer
+    return {
+        "identity": detector.identity,
+        **asdict(model.record),
+        "voxel_mm": model.preparation.voxel_mm,
+        "intensity": asdict(model.preparation.intensity),
+        "atlases": len(model.preparation.atlases.images) if model.preparation.atlases else 0,
+        "layers": [{"trees": len(one.ensemble), "depth": one.ensemble.depth, "removed": one.removed} for one in layers],
+        "fp_per_scan": model.calibration.fp_per_scan,
+        "operating_points": [asdict(point) for point in model.calibration.points],
+        "voxel_features": importances([layers[-1].ensemble], column_name),
+        "candidate_features": importances([rescorer.classifier], rescorer.column_name),
+    }
+
+
+def operating_points(model: Model) -> Table:
+    """The stored thresholds."""
+    rows = [
+        (
+            f"{point.fp_per_scan:g}" + " (default)" * (point.fp_per_scan == model.calibration.fp_per_scan),
+            f"{point.threshold:.4f}",
+            f"{point.sensitivity:.1%}",
+        )
+        for point in model.calibration.points
+    ]
+    source = "out of fold" if model.record.held_out else "on its own training cases: too few patients to hold any out"
+    return Table(f"Operating points, {source}", ("False positives per scan", "Probability from", "Sensitivity"), rows)
+
+
+def tables(detector: Detector) -> list[Table]:
+    """The same for reading."""
+    model, known = detector.model, facts(detector)
+    record, intensity = model.record, model.preparation.intensity
+    scale = "landmark standardisation" if intensity.landmarks else f"{intensity.low:.0f} to {intensity.high:.0f} HU"
+    overview = [
+        ("Identity", detector.identity[:16]),
+        ("Trained with", f"gcade {record.gcade_version}, seed {record.seed}"),
+        ("Training cases", f"{len(record.scan_hashes)}, worth {record.scans_worth:.1f} scans"),
+        ("Lesions", record.lesions),
+        ("Voxel size", f"{model.preparation.voxel_mm:g} mm"),
+        ("Intensities", scale + ", dark lesions" * intensity.inverted),
+        ("Standardised coordinates", f"{known['atlases']} atlases" if known["atlases"] else "not used"),
+        (
+            "Candidates per scan",
+            f"{record.candidates_per_scan:.0f}, holding {record.candidate_sensitivity:.1%} of lesions",
+        ),
+        ("Mean diameter error", f"{record.diameter_error_mm:.1f} mm"),
+    ]
+    layers = model.proposer.layers
+    names = [*(f"Cascade layer {number}" for number in range(1, len(layers))), "Voxel likelihood"]
+    stages = [
+        (
+            name,
+            len(layer.ensemble),
+            layer.ensemble.depth,
+            len(set(layer.ensemble.columns)),
+            f"{layer.removed:.1%}",
+            f"{left:.3%}",
+        )
+        for name, layer, left in zip(names, layers, np.cumprod([1 - layer.removed for layer in layers]), strict=True)
+    ]
+    classifier = model.rescorer.classifier
+    stages.append(("Candidate classifier", len(classifier), classifier.depth, len(set(classifier.columns)), "", ""))
+    features = [
+        Table(
+            f"Most useful {stage} features",
+            ("Feature", "Share of gain"),
+            [(name, f"{share:.1%}") for name, share in list(known[f"{stage}_features"].items())[:_FEATURES_SHOWN]],
+        )
+        for stage in ("voxel", "candidate")
+    ]
+    return [
+        Table("Model (research software, not a medical device)", ("Recipe", record.recipe), overview, labels=2),
+        operating_points(model),
+        Table("Stages", ("Stage", "Trees", "Depth", "Features", "Voxels removed", "Voxels left"), stages),
+        *features,
+    ]

@@ -1,0 +1,29 @@
+"""The cascade that rejects plain background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gcade import _core
+from gcade.boosting.ensemble import Ensemble
+
+BANK = len(_core.FEATURE_NAMES)
+"""A voxel ensemble's column is a feature of the bank or, from this number on, the output of an earlier layer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Voxels that score at least `threshold` go on. `removed` is the share of its background that did not in training."""
+
+    ensemble: Ensemble
+    threshold: float
+    removed: float = 0.0
+
+
+def cascade_of(layers: Sequence[Layer]) -> _core.Cascade:
+    """The core's form of the layers. Raises ValueError if one reads a column that does not exist."""
+    return _core.Cascade([(layer.ensemble.forest, layer.threshold) for layer in layers])
+
+
+def column_name(column: int) -> str:
+    """What a voxel ensemble's column holds."""
+    return _core.FEATURE_NAMES[column] if column < BANK else f"layer/{column - BANK + 1}"

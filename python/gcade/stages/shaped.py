@@ -1,0 +1,65 @@
+"""Rescoring by the shape of each candidate at its own scale."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.boosting.ensemble import Ensemble
+from gcade.stages.marks import Marks, diameters_of
+from gcade.stages.narrow import BANK, cascade_of
+from gcade.stages.prepare import Prepared
+from gcade.stages.propose import Candidates, Proposer
+
+COORDINATES = np.arange(_core.IMAGE_FEATURES, BANK)
+
+
+@cache
+def column_names() -> tuple[str, ...]:
+    """The core's measures, then the standardised coordinates."""
+    return (*_core.measure_names(), *(_core.FEATURE_NAMES[column] for column in COORDINATES))
+
+
+def measure(
+    prepared: Prepared, candidates: Candidates, threads: int
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """A row of measures for each peak, and its refined LPS centre."""
+    rows, centers = _core.describe(prepared.scan, candidates.voxels, candidates.likelihood, candidates.peaks, threads)
+    return rows, prepared.geometry.index_to_world(np.clip(centers, 0, np.subtract(prepared.shape, 1), dtype=np.float64))
+
+
+def coordinates_at(prepared: Prepared, voxels: NDArray[np.integer], threads: int) -> NDArray[np.float32]:
+    """The standardised x, y and z of voxels."""
+    return cascade_of(()).sample(prepared.scan, COORDINATES, voxels, threads)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeRescorer:
+    """Marks within `merge_mm` of a better one, or on the same lesion, are dropped."""
+
+    classifier: Ensemble
+    sizer: Ensemble
+    merge_mm: float
+    kind: Literal["shape"] = "shape"
+
+    def __call__(self, prepared: Prepared, proposer: Proposer, candidates: Candidates, threads: int) -> Marks:
+        rows, centers_mm = measure(prepared, candidates, threads)
+        if self.needs_coordinates():
+            rows = np.hstack([rows, coordinates_at(prepared, candidates.peaks, threads)])
+        diameters_mm = diameters_of(self.sizer.predict(rows, threads), prepared.geometry.spacing_mm[0])
+        return Marks(centers_mm, self.classifier.predict(rows, threads), diameters_mm).merged(self.merge_mm)
+
+    def width(self, proposer: Proposer) -> int:
+        """How many columns there are."""
+        return len(column_names())
+
+    def needs_coordinates(self) -> bool:
+        """Whether the scan must be registered."""
+        return bool(max(self.classifier.columns.max(), self.sizer.columns.max()) >= len(column_names()) - 3)
+
+    def column_name(self, column: int) -> str:
+        """What a column holds."""
+        return column_names()[column]

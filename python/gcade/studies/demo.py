@@ -1,0 +1,52 @@
+"""The whole job on phantoms: make, train, detect, report."""
+
+import shutil
+from pathlib import Path
+
+from gcade.dataset import Dataset
+from gcade.errors import InputError
+from gcade.evaluation import Evaluation, evaluate
+from gcade.io.atomic import atomic_path
+from gcade.phantoms import write_dataset
+from gcade.progress import OnProgress
+from gcade.recipes import settings_of
+from gcade.report.evaluation import write_evaluation_page
+from gcade.report.model import operating_points
+from gcade.studies.batch import detect_files
+from gcade.training import train
+
+_MARKER = ".gcade-demo"
+
+
+def run_demo(
+    folder: Path, kind: str, recipe: str, cases: int, seed: int, threads: int | None, progress: OnProgress
+) -> Evaluation:
+    """Fill a folder that is new, empty or an earlier demo's, with train/, test/, model.gcade, found.csv and report.html."""
+    settings_of(recipe)
+    if folder.exists() and not (folder / _MARKER).exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder} already holds something. Name a new folder with -o.")
+    with atomic_path(folder / _MARKER) as marker:
+        marker.write_text("`gcade demo` replaces train/, test/ and its results in this folder.\n", encoding="utf-8")
+
+    def phantoms(name: str, count: int, seed: int) -> Dataset:
+        shutil.rmtree(folder / name, ignore_errors=True)
+        return write_dataset(folder / name, kind, count, seed, threads=threads, progress=progress)
+
+    training, test = phantoms("train", cases, 2 * seed), phantoms("test", cases // 2, 2 * seed + 1)
+    detector = train(training, recipe, seed, threads=threads, progress=progress)
+    detector.save(folder / "model.gcade")
+    scans = [case.image for case in test.cases if case.image]
+    detect_files(detector, scans, [folder / "found.csv"], threads=threads, progress=progress)
+    evaluation = evaluate(test, folder / "found.csv", seed=seed, threads=threads)
+    write_evaluation_page(
+        folder / "report.html",
+        evaluation,
+        title=f"gcade demo: {kind} phantoms",
+        note=f"The recipe {recipe} learnt from {cases} synthetic phantoms. These results, on {cases // 2} others, say "
+        "nothing about real scans.",
+        tables=[operating_points(detector.model)],
+        hits=8,
+        threads=threads,
+        progress=progress,
+    )
+    return evaluation

@@ -1,0 +1,111 @@
+"""The rows that the `auto` recipe's candidate trees learn from: the scans' own candidates, and distorted copies."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.stages.propose import Proposer
+from gcade.stages.shaped import coordinates_at, measure
+from gcade.training.candidates import Peaks, candidates_of, choose_rows
+from gcade.training.run import Run
+from gcade.training.truth import IGNORED
+from gcade.training.views import View
+from gcade.volume import as_point
+
+_MARGIN_VOX = 1.0
+_WINDOW_VOX = 40
+_RIM_VOX = 10
+"""Candidates nearer than this to a window's face are not learnt from."""
+_MOST_COPIES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateRows:
+    """Measures, with the scan's number, the LPS centre, and the lesion's size in voxels or 0 for a false candidate."""
+
+    values: NDArray[np.float32]
+    scans: NDArray[np.intp]
+    centers_mm: NDArray[np.float64]
+    diameters_vox: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def joined(cls, parts: Iterable["CandidateRows"]) -> "CandidateRows":
+        """One after another."""
+        parts = list(parts)
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        """Which rows are on a lesion."""
+        return np.asarray(self.diameters_vox > 0)
+
+
+def _rows(
+    run: Run, view: View, measured: tuple[NDArray[np.float32], NDArray[np.float64]], weights: NDArray[np.float64]
+) -> CandidateRows:
+    """Labels candidates by their refined centres. The candidates on one lesion share one lesion's weight."""
+    values, centers_mm = measured
+    labels = view.truth.label(centers_mm, _MARGIN_VOX * run.preparation.voxel_mm)
+    _, lesion, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    weights, kept = weights / np.where(labels >= 0, counts[lesion], 1), labels != IGNORED
+    if (scan := run.views[view.number]).grid is not None:
+        index = np.rint(scan.geometry.world_to_index(centers_mm)).astype(np.intp)
+        voxels = np.ravel_multi_index(tuple(index.T), scan.shape, mode="clip")
+        values = np.hstack([values, coordinates_at(scan.open(1), voxels, 1)])
+    return CandidateRows(
+        values[kept],
+        np.full(kept.sum(), view.number),
+        centers_mm[kept],
+        view.diameters_vox(labels[kept]),
+        weights[kept],
+    )
+
+
+def own_rows(
+    run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], count: int, min_height: float
+) -> CandidateRows:
+    """Up to `count` of the candidates that the scans give as they are."""
+    weights = choose_rows(run, peaks, count, min_height)
+
+    def rows_of(view: View, threads: int) -> CandidateRows:
+        chosen = weights[view.number] > 0
+        candidates = candidates_of(run, view, proposers, threads).only(chosen)
+        return _rows(run, view, measure(view.open(threads), candidates, threads), weights[view.number][chosen])
+
+    return CandidateRows.joined(run.map("Candidates: measuring", rows_of, run.views))
+
+
+def distorted_rows(
+    run: Run, proposers: Sequence[Proposer], own: CandidateRows, hardness: NDArray[np.float32], count: int
+) -> CandidateRows:
+    """The candidates of `count` distorted windows, half round lesions and half round false candidates, by `hardness`.
+
+    Both kinds of window are alike in size and centring, so being a crop, or at its centre, says nothing.
+    """
+    rng = run.rng("windows")
+    lesions = [(view.number, one.center_mm, one.diameter_mm) for view in run.views for one in view.truth.lesions]
+    count = min(count // 2, _MOST_COPIES * len(lesions))
+    places = [lesions[k] for k in np.resize(rng.permutation(len(lesions)), count)]
+    sizes_mm = [diameter_mm for _, _, diameter_mm in places]
+    if len(false := np.flatnonzero(~own.positive)):
+        pull = np.cumsum(own.weights[false] * hardness[false])
+        drawn = false[np.searchsorted(pull, (np.arange(count) + 0.5) / count * pull[-1])]
+        places += [
+            (own.scans[k], as_point(own.centers_mm[k]), size_mm) for k, size_mm in zip(drawn, sizes_mm, strict=True)
+        ]
+    places.sort(key=lambda place: place[0])
+
+    def rows_of(number: int, threads: int) -> CandidateRows:
+        scan, center_mm, size_mm = places[number]
+        side = max(_WINDOW_VOX, int(size_mm / run.preparation.voxel_mm) + 2 * _RIM_VOX + 8)
+        view = run.views[scan].window(center_mm, min(side, 128), run.rng("window", number))
+        prepared = view.open(threads)
+        candidates = proposers[view.fold](prepared, threads, _RIM_VOX - 4)
+        index = np.array(np.unravel_index(candidates.peaks, view.shape))
+        candidates = candidates.only(((index >= _RIM_VOX) & (index < view.shape[0] - _RIM_VOX)).all(axis=0))
+        return _rows(run, view, measure(prepared, candidates, threads), np.ones(len(candidates.peaks)))
+
+    return CandidateRows.joined(run.map("Candidates: augmenting", rows_of, range(len(places))))

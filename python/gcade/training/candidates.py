@@ -1,0 +1,60 @@
+"""The candidates of the training scans, and a bounded choice of them to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.errors import InputError
+from gcade.stages.propose import Candidates, Proposer
+from gcade.training.run import Run
+from gcade.training.truth import BACKGROUND
+from gcade.training.views import View
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """The heights and labels of one scan's candidates, best first. The candidates themselves stay on disk."""
+
+    heights: NDArray[np.float32]
+    labels: NDArray[np.int32]
+
+
+def candidates_of(run: Run, view: View, proposers: Sequence[Proposer], threads: int) -> Candidates:
+    """What the proposer of the scan's fold finds in it, computed once."""
+    proposer = proposers[view.fold]
+    return run.work.step(f"candidates-{view.number}", Candidates, lambda: proposer(view.open(threads), threads))
+
+
+def find_peaks(run: Run, proposers: Sequence[Proposer]) -> list[Peaks]:
+    """Propose and label candidates in every scan."""
+
+    def peaks_of(view: View, threads: int) -> Peaks:
+        candidates = candidates_of(run, view, proposers, threads)
+        return Peaks(candidates.heights, view.truth.label(view.world(candidates.peaks), 0.0))
+
+    return list(run.map("Finding candidates", peaks_of, run.views))
+
+
+def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float = 0.0) -> list[NDArray[np.float64]]:
+    """A weight for each candidate: 0 if it is left out, else how many of its class it stands for.
+
+    Up to half the rows are on lesions. Half the others are the highest false ones, and the rest a random sample.
+    """
+    heights, labels = np.concatenate([p.heights for p in peaks]), np.concatenate([p.labels for p in peaks])
+    true, false = (np.flatnonzero(kind & (heights >= min_height)) for kind in (labels >= 0, labels == BACKGROUND))
+    if not len(true):
+        raise InputError("No candidate lies on a lesion, so there is nothing to learn. Look at gcade check's pictures.")
+    weights, rng = np.zeros(len(heights)), run.rng("candidate rows")
+
+    def draw(rows: NDArray[np.intp], most: int) -> int:
+        chosen = rng.permutation(rows)[:most]
+        weights[chosen] = len(rows) / max(len(chosen), 1)
+        return len(chosen)
+
+    count -= draw(true, count // 2)
+    false = false[np.argsort(-heights[false], kind="stable")]
+    count -= draw(false[: count // 2], count)
+    draw(false[np.count_nonzero(weights[false]) :], count)
+    return np.split(weights, np.cumsum([len(p.heights) for p in peaks])[:-1])

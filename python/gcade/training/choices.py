@@ -1,0 +1,78 @@
+"""What is decided from the survey: voxel size, intensity handling and folds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcade.lesions import SPECK_VOXELS, Lesion
+from gcade.modality import AIR_HU
+from gcade.stages.intensity import Intensity
+from gcade.stages.prepare import MAX_VOXEL_MM, MIN_VOXEL_MM
+from gcade.training.survey import Surveyed
+
+_VOXELS_ACROSS = 4
+_SNAP = 1.3
+"""A voxel size up to this many times the scans' own is not worth the blur of resampling."""
+
+
+def smallest_box_voxel_mm(cases: Sequence[Surveyed]) -> float:
+    """Eq. 1: a quarter of the side of the cube as large as the smallest lesion's bounding box."""
+    return _bounded(min(map(_box_side_mm, _sizeable(cases))) / _VOXELS_ACROSS, cases, 1)
+
+
+def robust_voxel_mm(cases: Sequence[Surveyed]) -> float:
+    """A quarter of the diameter that nine lesions in ten exceed."""
+    diameter_mm = float(np.percentile([lesion.diameter_mm for lesion in _sizeable(cases)], 10))
+    return _bounded(diameter_mm / _VOXELS_ACROSS, cases, _SNAP)
+
+
+def _sizeable(cases: Sequence[Surveyed]) -> list[Lesion]:
+    lesions = [lesion for case in cases for lesion in case.lesions]
+    return [lesion for lesion in lesions if lesion.mask is None or lesion.painted_voxels > SPECK_VOXELS] or lesions
+
+
+def _box_side_mm(lesion: Lesion) -> float:
+    return (
+        lesion.diameter_mm
+        if lesion.mask is None
+        else math.cbrt(lesion.mask.array.size * lesion.mask.geometry.voxel_mm3)
+    )
+
+
+def _bounded(voxel_mm: float, cases: Sequence[Surveyed], snap: float) -> float:
+    """Voxels finer than the scans' own would only cost time."""
+    own_mm = float(np.median([min(case.scan.spacing_mm) for case in cases]))
+    return min(max(round(own_mm if voxel_mm <= snap * own_mm else voxel_mm, 5), MIN_VOXEL_MM), MAX_VOXEL_MM)
+
+
+def choose_intensity(cases: Sequence[Surveyed]) -> Intensity:
+    """The range of the training scans, in HU or on the scale of their mean landmarks. Lesions come out bright."""
+    inverted = sum(case.contrast for case in cases) < 0
+    scaled = [(case.landmarks, case.span[1]) for case in cases if case.landmarks is not None]
+    if not scaled:
+        low = max(min(case.span[0] for case in cases), AIR_HU)
+        return Intensity(low, max(low + 1, *(case.span[1] for case in cases)), None, "CT", inverted)
+    standard = np.array([(np.r_[own, top] - own[0]) / (own[-1] - own[0]) for own, top in scaled])
+    high = max(float(np.percentile(standard[:, -1], 90)), 1.1)
+    stated = {case.scan.modality for case in cases} - {None}
+    modality = stated.pop() if len(stated) == 1 else None
+    return Intensity(0.0, high, tuple(standard[:, :-1].mean(axis=0).tolist()), modality, inverted)
+
+
+def assign_folds(cases: Sequence[Surveyed], folds: int, seed: int) -> list[int]:
+    """A fold for each case, such that no patient is split and every fold has lesions.
+
+    There are fewer folds than asked for if fewer patients have lesions. Lesions and whole scans are spread evenly.
+    """
+    totals: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for one in cases:
+        totals[one.case.patient][0] += len(one.lesions)
+        totals[one.case.patient][1] += one.case.scan_share
+    names = sorted(totals)
+    names = [names[k] for k in np.random.default_rng(seed).permutation(len(names))]
+    names.sort(key=lambda name: (totals[name][0] == 0, totals[name][1] < 1))
+    folds = max(min(folds, sum(count > 0 for count, _ in totals.values())), 1)
+    fold_of = {name: place % folds for place, name in enumerate(names)}
+    return [fold_of[one.case.patient] for one in cases]

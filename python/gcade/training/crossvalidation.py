@@ -1,0 +1,117 @@
+"""Cross-validation by patient."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from gcade.dataset import Dataset
+from gcade.detector import Detector
+from gcade.errors import InputError
+from gcade.evaluation import Evaluation, evaluate
+from gcade.evaluation.matching import match_marks
+from gcade.findings import Findings
+from gcade.parallel import map_cases, thread_count
+from gcade.progress import OnProgress, Progress, quiet
+from gcade.recipes import settings_of
+from gcade.stages.prepare import world_of
+from gcade.training.calibration import rule_for
+from gcade.training.choices import assign_folds
+from gcade.training.fitting import Overrides, train
+from gcade.training.survey import Surveyed, survey
+from gcade.training.truth import lesion_voxels
+from gcade.training.work import work_folder
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """How one case fared at each stage. `seconds` is detection on the volume in memory, with `threads` threads."""
+
+    findings: Findings
+    voxels: int
+    voxels_left: int
+    candidates: int
+    lesions: int
+    lesions_left: int
+    lesions_proposed: int
+    seconds: float
+    threads: int
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A detector, and the cases by name that it did not see."""
+
+    detector: Detector
+    cases: Mapping[str, Tested]
+    evaluation: Evaluation
+    training_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The folds, and the evaluation of all their findings together."""
+
+    folds: tuple[Fold, ...]
+    findings: Mapping[str, Findings]
+    evaluation: Evaluation
+
+
+def crossval(
+    dataset: Dataset | str | os.PathLike[str],
+    folds: int = 3,
+    recipe: str = "auto",
+    seed: int = 0,
+    *,
+    settings: Overrides = None,
+    threads: int | None = None,
+    work: str | os.PathLike[str] | None = None,
+    progress: OnProgress = quiet,
+) -> CrossValidation:
+    """Train without each fold and detect in it. No patient is split. The other arguments are those of `train`."""
+    settings_of(recipe, settings)
+    if folds < 2:
+        raise InputError(f"folds is {folds}; give 2 or more.")
+    whole = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False)
+    cases = survey(whole, thread_count(threads), progress)
+    fold_of = assign_folds(cases, folds, seed)
+    if max(fold_of) + 1 < folds:
+        raise InputError(f"{folds} folds need {folds} patients with lesions, but there are {max(fold_of) + 1}.")
+    results = []
+    with work_folder(work) as folder:
+        for fold in range(folds):
+
+            def report(step: Progress, fold: int = fold) -> None:
+                progress(replace(step, step=f"Fold {fold + 1}: {step.step}"))
+
+            held = [one for one, own in zip(cases, fold_of, strict=True) if own == fold]
+            others = whole.subset(one.case.name for one, own in zip(cases, fold_of, strict=True) if own != fold)
+            start = time.perf_counter()
+            detector = train(others, recipe, seed, settings=settings, threads=threads, work=folder, progress=report)
+            seconds = time.perf_counter() - start
+            tested = map_cases(partial(_test, detector), held, step="Detecting", threads=threads, progress=report)
+            results.append((detector, {one.case.name: case for one, case in zip(held, tested, strict=True)}, seconds))
+    findings = {name: case.findings for _, by_name, _ in results for name, case in by_name.items()}
+    evaluation = evaluate(whole, findings, seed=seed, threads=threads)
+    done = tuple(Fold(detector, by_name, evaluation.subset(by_name), seconds) for detector, by_name, seconds in results)
+    return CrossValidation(done, {case.name: findings[case.name] for case in whole.cases}, evaluation)
+
+
+def _test(detector: Detector, one: Surveyed, threads: int) -> Tested:
+    volume, start = one.case.read_volume(threads), time.perf_counter()
+    analysis = detector.analyse(volume, threads)
+    seconds, grid, shape, found = time.perf_counter() - start, analysis.grid, analysis.shape, analysis.candidates
+    left = sum(bool(np.isin(lesion_voxels(lesion, grid, shape), found.voxels).any()) for lesion in one.lesions)
+    hits = match_marks(world_of(found.peaks, shape, grid), found.heights, one.lesions, rule=rule_for(one.case)).hits
+    counts = (
+        int(np.prod(shape)),
+        len(found.voxels),
+        len(found.peaks),
+        len(one.lesions),
+        left,
+        int(hits.any(axis=0).sum()),
+    )
+    return Tested(analysis.findings, *counts, seconds, threads)

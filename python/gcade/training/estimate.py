@@ -1,0 +1,55 @@
+"""What a training run will need, said before it starts."""
+
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gcade.errors import InputError
+from gcade.levels import MAX_VOXELS
+from gcade.parallel import MAX_CASES_AT_ONCE
+from gcade.stages.prepare import Preparation
+from gcade.training.survey import Surveyed
+
+_READ_NS_PER_VOXEL = 6
+_BYTES_PER_VOXEL_IN_FLIGHT = 8
+
+
+@dataclass(frozen=True)
+class Costs:
+    """A recipe's needs on one core of a current processor: a part that is fixed, and one for each prepared voxel."""
+
+    seconds: float
+    ns_per_voxel: float
+    megabytes: float
+
+
+def estimate(cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, folder: Path, threads: int) -> str:
+    """The estimate in words. Raises InputError if the prepared scans cannot fit."""
+    sizes = [math.prod(preparation.grid(case.geometry, case.scan.shape_zyx)[1]) for case in cases]
+    originals = [math.prod(case.scan.shape_zyx) for case in cases]
+    coarser = "or set a larger voxel_mm in the settings"
+    if max(sizes) > MAX_VOXELS:
+        raise InputError(
+            f"{cases[sizes.index(max(sizes))].case.name} would have {max(sizes):,} voxels of {preparation.voxel_mm:g} "
+            f"mm; the limit is {MAX_VOXELS:,}. Crop the scans, {coarser}."
+        )
+    disk = 2.2 * sum(sizes)
+    room = shutil.disk_usage(folder).free + sum(file.stat().st_size for file in folder.glob("scans/*.npy"))
+    if disk > room:
+        raise InputError(
+            f"Training needs {_gigabytes(disk)} in {folder}, which has room for {_gigabytes(room)}. "
+            f"Name another work folder, {coarser}."
+        )
+    seconds = costs.seconds + 1e-9 * (costs.ns_per_voxel * sum(sizes) + _READ_NS_PER_VOXEL * sum(originals))
+    in_flight = min(threads, MAX_CASES_AT_ONCE) * _BYTES_PER_VOXEL_IN_FLIGHT * max(*sizes, *originals)
+    return (
+        f"Training on {len(cases)} cases with {sum(len(case.lesions) for case in cases)} lesions, at "
+        f"{preparation.voxel_mm:g} mm. Expect about {math.ceil(seconds / threads / 60)} min, "
+        f"{_gigabytes(1e6 * costs.megabytes + in_flight)} of memory and {_gigabytes(disk)} of disk."
+    )
+
+
+def _gigabytes(size: float) -> str:
+    return f"{math.ceil(size / 1e8) / 10:g} GB"

@@ -1,0 +1,104 @@
+"""The `paper` recipe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.boosting.ensemble import Ensemble
+from gcade.boosting.fitting import TreeSettings, empty_table, fit_stumps, fit_trees
+from gcade.recipes import PaperSettings
+from gcade.stages.pooled import PooledRescorer, pool
+from gcade.stages.propose import Proposer
+from gcade.training.candidates import candidates_of, choose_rows, find_peaks
+from gcade.training.paper_voxels import balanced_costs, train_proposer, voxel_columns
+from gcade.training.run import Run
+from gcade.training.stages import Stages
+from gcade.training.views import View
+
+_BINS = 64
+_ROWS_AT_ONCE = 256
+"""A pooled row is 200 kB of floats, so rows are binned a few at a time."""
+_EDGE_ROWS_PER_CLASS = 512
+_SIZER = TreeSettings(40, 2, 0.25, l2=2, min_curvature=2, panel_share=0.05)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """The candidates to learn from, in the order of the scans and of their voxels."""
+
+    views: NDArray[np.intp]
+    peaks: NDArray[np.int32]
+    weights: NDArray[np.float64]
+    diameters_vox: NDArray[np.float64]
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        return np.asarray(self.diameters_vox > 0)
+
+
+def train_paper(run: Run, settings: PaperSettings) -> Stages:
+    """Only the candidate classifier is also trained without each fold, for the operating points."""
+    proposer = train_proposer(run, settings)
+    kind = tuple[PooledRescorer, ...]
+    final, *by_fold = run.work.step("rescorers", kind, lambda: _rescorers(run, settings, proposer))
+    return Stages(proposer, final, (proposer,) * run.folds, tuple(by_fold))
+
+
+def _rescorers(run: Run, settings: PaperSettings, proposer: Proposer) -> tuple[PooledRescorer, ...]:
+    rows = _choose(run, settings, proposer)
+    positive, folds = rows.positive, np.array([view.fold for view in run.views])[rows.views]
+    pooled = (voxel_columns(run, len(proposer.layers))[:, None] * _core.POOLED + np.arange(_core.POOLED)).ravel()
+
+    def pooled_rows(step: str, chosen: NDArray[np.intp]) -> Iterator[NDArray[np.float32]]:
+        def work(part: NDArray[np.intp], threads: int) -> NDArray[np.float32]:
+            return pool(run.views[rows.views[part[0]]].open(threads), proposer, pooled, rows.peaks[part], threads)
+
+        by_view = np.split(chosen, np.flatnonzero(np.diff(rows.views[chosen])) + 1)
+        return run.map(
+            step, work, [one[k : k + _ROWS_AT_ONCE] for one in by_view for k in range(0, len(one), _ROWS_AT_ONCE)]
+        )
+
+    rng = run.rng("pooled edges")
+    for_edges = np.sort(
+        np.r_[*(rng.permutation(np.flatnonzero(positive == kind))[:_EDGE_ROWS_PER_CLASS] for kind in (0, 1))]
+    )
+    sample = np.concatenate(list(pooled_rows("Candidates: choosing bins", for_edges)))
+    table = empty_table(sample, positive[for_edges], _BINS, len(positive), run.threads)
+    del sample
+    for values in pooled_rows("Candidates: pooling", np.arange(len(positive))):
+        table.append(values, run.threads)
+
+    def fit(name: str, learn_from: NDArray[np.bool_]) -> PooledRescorer:
+        weights = rows.weights * (learn_from if len(set(positive[learn_from])) == 2 else 1)
+        count = run.counter(f"Candidates: boosting {name}", settings.candidate_stumps)
+        if positive.all():  # The earlier stages left no false candidate to tell them from.
+            classifier = Ensemble.constant(0.0)
+        else:
+            classifier = fit_stumps(
+                table, positive, balanced_costs(weights, positive), settings.candidate_stumps, run.threads, count
+            )
+        sizer, _ = fit_trees(
+            table, np.sqrt(rows.diameters_vox), weights * positive, _SIZER, run.seed_for(name), run.threads
+        )
+        return PooledRescorer(classifier.reading(pooled), sizer.reading(pooled))
+
+    by_fold = [fit(f"without fold {fold + 1}", folds != fold) for fold in range(run.folds)]
+    return fit("on all", folds >= 0), *by_fold
+
+
+def _choose(run: Run, settings: PaperSettings, proposer: Proposer) -> _Rows:
+    proposers = (proposer,) * run.folds
+    peaks = find_peaks(run, proposers)
+    weights = choose_rows(run, peaks, settings.candidate_rows)
+
+    def rows_of(view: View, threads: int) -> tuple[NDArray[np.generic], ...]:
+        voxels = candidates_of(run, view, proposers, threads).peaks
+        chosen = np.flatnonzero(weights[view.number])
+        chosen = chosen[np.argsort(voxels[chosen])]
+        diameters_vox = view.diameters_vox(peaks[view.number].labels[chosen])
+        return np.full(len(chosen), view.number), voxels[chosen], weights[view.number][chosen], diameters_vox
+
+    return _Rows(*map(np.concatenate, zip(*run.map("Candidates: choosing", rows_of, run.views), strict=True)))

@@ -1,0 +1,128 @@
+"""The voxel stages of the `paper` recipe: the cascade of stump ensembles, and the ensemble that proposes."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.boosting.ensemble import Ensemble
+from gcade.boosting.fitting import bin_rows, fit_stumps
+from gcade.errors import InputError
+from gcade.recipes import PaperSettings
+from gcade.stages.narrow import BANK, Layer
+from gcade.stages.propose import Proposer
+from gcade.training.run import Run
+from gcade.training.truth import BACKGROUND, box_voxels, lesion_voxels
+from gcade.training.views import View
+from gcade.training.voxels import Choice, VoxelRows, background_rows, lesion_rows, share_of, weighted_quantile
+
+_FEWEST_NEGATIVES = 200
+"""With fewer left, the cascade has done its work."""
+_KEEP_ALL = float(np.finfo(np.float32).min)
+
+
+def voxel_columns(run: Run, outputs: int) -> NDArray[np.int64]:
+    """The image features, the coordinates if the scans have them, and the outputs of the first layers."""
+    features = _core.IMAGE_FEATURES if run.preparation.atlases is None else BANK
+    return np.r_[np.arange(features), BANK + np.arange(outputs)]
+
+
+def balanced_costs(weights: NDArray[np.float64], positive: NDArray[np.bool_], alpha: float = 1) -> NDArray[np.float64]:
+    """Eqs. 3, 4 and 8: the positives weigh alpha in all, and the negatives 1."""
+    return np.asarray(weights * np.where(positive, alpha / weights[positive].sum(), 1 / weights[~positive].sum()))
+
+
+def train_proposer(run: Run, settings: PaperSettings) -> Proposer:
+    """The cascade, by forward search, then the voxel ensemble."""
+    layers: list[Layer] = []
+    columns = voxel_columns(run, 0)
+    per_lesion = max(settings.positive_voxels // run.lesions, 1)
+
+    def whole_lesions(view: View, rng: np.random.Generator) -> list[Choice]:
+        return [Choice.of(lesion_voxels(one, view.geometry, view.shape), per_lesion, rng) for one in view.truth.lesions]
+
+    all_positives = cache(lambda: lesion_rows(run, "Sampling lesions", run.views, whole_lesions, columns))
+
+    def surviving(rows: VoxelRows, through: list[Layer]) -> VoxelRows:
+        for layer in through:
+            rows = rows[layer.ensemble.predict(rows.values, run.threads) >= np.float32(layer.threshold)]
+        return rows
+
+    def next_layer(stumps: int) -> Layer | None:
+        name, positives = f"Layer {len(layers) + 1}", surviving(all_positives(), layers)
+        negatives = background_rows(run, f"{name}: sampling", settings, settings.negative_voxels, layers, columns, None)
+        if len(negatives) < _FEWEST_NEGATIVES:
+            return None
+        layer = _search_alpha(run, f"{name}: boosting", VoxelRows.joined([positives, negatives]), stumps, settings)
+        every_lesion_survives = np.isin(positives.groups, surviving(positives, [layer]).groups).all()
+        return layer if every_lesion_survives else None
+
+    for stumps in settings.cascade_stumps:
+        layer = run.work.step(f"layer-{len(layers)}", Layer | None, partial(next_layer, stumps))
+        if layer is None:
+            break
+        layers.append(layer)
+    all_positives.cache_clear()
+    ensemble = run.work.step("voxel-ensemble", Ensemble, lambda: _voxel_ensemble(run, settings, layers))
+    return Proposer((*layers, Layer(ensemble, _KEEP_ALL)), smoothed=False)
+
+
+def _search_alpha(run: Run, step: str, rows: VoxelRows, stumps: int, settings: PaperSettings) -> Layer:
+    """The most specific ensemble that is sensitive enough; failing any, the most specific once it is made so."""
+    positive, weights = rows.positive, rows.weights
+    table, count = bin_rows(rows.values, positive, 256, run.threads), run.counter(step, stumps * len(settings.alphas))
+    may_miss = 1 - settings.voxel_sensitivity
+    tried: list[tuple[bool, Layer]] = []
+    for alpha in settings.alphas:
+        costs = balanced_costs(weights, positive, alpha)
+        ensemble = fit_stumps(table, positive, costs, stumps, run.threads, lambda k: count(len(tried) * stumps + k))
+        scores = ensemble.predict(rows.values, run.threads)
+        threshold = min(weighted_quantile(scores[positive], weights[positive], may_miss), 0.0)
+        reached = threshold == 0
+        if stumps == 1 and not reached:
+            ensemble, threshold = _moved_stump(ensemble, rows[positive], may_miss), 0.0
+            scores = ensemble.predict(rows.values, run.threads)
+        removed = share_of(weights[~positive], scores[~positive] < threshold)
+        tried.append((reached and removed > 0, Layer(ensemble, threshold, removed)))
+    return max(tried, key=lambda each: (each[0], each[1].removed))[1]
+
+
+def _moved_stump(stump: Ensemble, positives: VoxelRows, may_miss: float) -> Ensemble:
+    """A lone stump has two scores, so what is lowered is its own threshold."""
+    side = np.float32(1 if stump.leaves[1] > 0 else -1)
+    last_kept = side * np.float32(
+        weighted_quantile(side * positives.values[:, stump.columns[0]], positives.weights, may_miss)
+    )
+    return replace(
+        stump, thresholds=np.array([np.nextafter(last_kept, -np.inf) if side > 0 else last_kept], np.float32)
+    )
+
+
+def _voxel_ensemble(run: Run, settings: PaperSettings, layers: list[Layer]) -> Ensemble:
+    """Learns from boxes twice the size of the lesions'."""
+    columns = voxel_columns(run, len(layers))
+    most = {True: settings.positive_voxels // run.lesions + 1, False: settings.negative_voxels // run.lesions + 1}
+
+    def boxes(view: View, rng: np.random.Generator) -> list[Choice]:
+        choices = []
+        for lesion in view.truth.lesions:
+            # At least two voxels' room, so that the smallest lesion has background too.
+            times = max(2, 1 + 4 * run.preparation.voxel_mm / lesion.diameter_mm)
+            box = np.ravel_multi_index(tuple(box_voxels(lesion, view.geometry, view.shape, times).T), view.shape)
+            around = box[view.truth.label(view.world(box), None) == BACKGROUND]
+            inside = lesion_voxels(lesion, view.geometry, view.shape)
+            choices += [Choice.of(inside, most[True], rng), Choice.of(around, most[False], rng, positive=False)]
+        return choices
+
+    rows = lesion_rows(run, "Voxel ensemble: sampling", run.views, boxes, columns, layers)
+    if rows.positive.all():
+        raise InputError(
+            "There is no background round the lesions to learn from. Check the masks and cases.csv's boxes."
+        )
+    table, count = bin_rows(rows.values, rows.positive, 256, run.threads), settings.voxel_stumps
+    costs = balanced_costs(rows.weights, rows.positive)
+    return fit_stumps(
+        table, rows.positive, costs, count, run.threads, run.counter("Voxel ensemble: boosting", count)
+    ).reading(columns)

@@ -1,0 +1,132 @@
+"""One training run: its prepared scans, and the services that every step uses."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from gcade import archive
+from gcade.errors import InputError
+from gcade.io.atomic import atomic_path
+from gcade.lesions import Lesion
+from gcade.parallel import map_cases
+from gcade.progress import OnProgress, Progress
+from gcade.recipes import Settings
+from gcade.stages.atlas import MAX_ATLASES, Atlases, make_atlas
+from gcade.stages.prepare import Preparation
+from gcade.training.choices import assign_folds
+from gcade.training.survey import Surveyed
+from gcade.training.truth import Truth
+from gcade.training.views import View
+from gcade.training.work import Work, digest
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`views` holds each case as it is, in the dataset's order. With one fold, nothing can be held out."""
+
+    views: tuple[View, ...]
+    preparation: Preparation
+    scans_worth: float
+    work: Work
+    seed: int
+    threads: int
+    progress: OnProgress
+
+    @property
+    def folds(self) -> int:
+        """How many folds there are."""
+        return 1 + max(view.fold for view in self.views)
+
+    @property
+    def lesions(self) -> int:
+        """How many lesions there are."""
+        return sum(len(view.truth.lesions) for view in self.views)
+
+    def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
+        """A stream of its own for each use, so that a resumed run draws what an unbroken one would."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), number])
+
+    def seed_for(self, purpose: str, number: int = 0) -> int:
+        """A seed for the core."""
+        return int(self.rng(purpose, number).integers(2**63))
+
+    def map(self, step: str, work: Callable[[Item, int], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`map_cases` with this run's threads and progress."""
+        return map_cases(work, items, step=step, threads=self.threads, progress=self.progress)
+
+    def counter(self, step: str, total: int) -> Callable[[int], None]:
+        """A callback that reports how much of a step is done."""
+        return lambda done: self.progress(Progress(step, done, total))
+
+
+def start_run(
+    cases: Sequence[Surveyed],
+    preparation: Preparation,
+    settings: Settings,
+    folder: Path,
+    seed: int,
+    threads: int,
+    progress: OnProgress,
+) -> Run:
+    """Prepare each scan into the work folder, unless it is there already, and register whole scans to atlases."""
+    how = archive.as_plain(Preparation, preparation)
+    shares = [one.case.scan_share for one in cases]
+    folds = assign_folds(cases, settings.folds, seed)
+
+    def prepare(number: int, threads: int) -> View:
+        one = cases[number]
+        key = digest(one.scan.content_hash, one.scan_hash, repr(one.geometry), how)
+        file = folder / "scans" / f"{key}.npy"
+        geometry, shape = preparation.grid(one.geometry, one.scan.shape_zyx)
+        if not file.exists():
+            try:
+                levels = preparation.resample(one.case.read_volume(threads), threads)[0]
+            except InputError as error:
+                raise InputError(f"{one.case.name}: {error}") from error
+            with atomic_path(file) as scratch, scratch.open("wb") as output:
+                np.lib.format.write_array_header_1_0(output, np.lib.format.header_data_from_array_1_0(levels))
+                output.write(levels.data)
+        truth = Truth(one.lesions, one.excluded, one.case.counted_box_mm, geometry, shape)
+        return View(number, folds[number], file, geometry, shape, truth)
+
+    views = tuple(map_cases(prepare, range(len(cases)), step="Preparing scans", threads=threads, progress=progress))
+    key = digest(repr(settings), seed, shares, [_identity(view) for view in views])
+    run = Run(views, preparation, sum(shares), Work(folder, key), seed, threads, progress)
+    return _with_coordinates(run) if settings.coordinates and min(shares) >= 1 else run
+
+
+def _identity(view: View) -> object:
+    def spelled(lesion: Lesion) -> object:
+        paint = lesion.mask and (repr(lesion.mask.geometry), lesion.mask.array.shape, lesion.mask.array.tobytes().hex())
+        return lesion.center_mm, lesion.diameter_mm, paint
+
+    truth = view.truth
+    return (
+        view.file.name,
+        view.fold,
+        truth.counted_box_mm,
+        [list(map(spelled, truth.lesions)), list(map(spelled, truth.excluded))],
+    )
+
+
+def _with_coordinates(run: Run) -> Run:
+    voxel_mm = run.preparation.voxel_mm
+
+    def build() -> Atlases:
+        chosen = run.rng("atlases").permutation(len(run.views))[:MAX_ATLASES]
+        images = [make_atlas(run.views[k].open(run.threads).scan.levels, voxel_mm, run.threads) for k in chosen]
+        return Atlases.build(images, voxel_mm, run.threads)
+
+    preparation = replace(run.preparation, atlases=run.work.step("atlases", Atlases, build))
+
+    def locate(view: View, threads: int) -> View:
+        return replace(view, grid=preparation.locate(view.open(threads).scan.levels, threads))
+
+    return replace(run, preparation=preparation, views=tuple(run.map("Registering scans", locate, run.views)))

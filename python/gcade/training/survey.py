@@ -1,0 +1,82 @@
+"""The first pass over a dataset: check every case, and note what the later choices need."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.dataset import Case, Dataset
+from gcade.dataset.problems import CaseSummary, ScanSummary, check_dataset, inspect_case, raise_errors
+from gcade.lesions import Lesion
+from gcade.modality import sample
+from gcade.parallel import map_cases
+from gcade.progress import OnProgress, Progress
+from gcade.stages.intensity import landmarks_of
+from gcade.volume import Geometry, Volume
+
+_DIRECTIONS = np.array([step for step in np.ndindex(3, 3, 3) if step != (1, 1, 1)], dtype=np.float64) - 1
+_DIRECTIONS /= np.sqrt(np.square(_DIRECTIONS).sum(axis=1, keepdims=True))
+_MAX_WARNINGS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Surveyed:
+    """A checked case without its voxels.
+
+    `span` runs from the lowest intensity to the highest that is not a rare outlier, or to the brightest lesion's.
+    `contrast` sums how much brighter the lesions are than their surroundings, each counting -1, 0 or 1.
+    """
+
+    case: Case
+    scan: ScanSummary
+    geometry: Geometry
+    scan_hash: str
+    lesions: tuple[Lesion, ...]
+    excluded: tuple[Lesion, ...]
+    span: tuple[float, float]
+    landmarks: NDArray[np.float64] | None
+    contrast: int
+
+
+def scan_hash(volume: Volume) -> str:
+    """Names a scan by an even sample of its voxels, whatever the file's format, data type and axis order."""
+    array = volume.reoriented().array
+    return hashlib.sha256(str(array.shape).encode() + (sample(array).astype("<f4") + 0).tobytes()).hexdigest()
+
+
+def survey(dataset: Dataset, threads: int, progress: OnProgress) -> list[Surveyed]:
+    """Raises one InputError with every error in the dataset."""
+    results = list(map_cases(_survey_case, dataset.cases, step="Checking cases", threads=threads, progress=progress))
+    problems = check_dataset(dataset, [summary for summary, _ in results])
+    raise_errors(problems)
+    for problem in problems[:_MAX_WARNINGS]:
+        progress(Progress(f"Warning: {problem}"))
+    if len(problems) > _MAX_WARNINGS:
+        progress(Progress(f"There are {len(problems) - _MAX_WARNINGS} more warnings; gcade check lists them all."))
+    return [surveyed for _, surveyed in results if surveyed is not None]
+
+
+def _survey_case(case: Case, threads: int) -> tuple[CaseSummary, Surveyed | None]:
+    found = inspect_case(case, threads)
+    volume, scan = found.volume, found.summary.scan
+    if volume is None or scan is None or not found.summary.usable:
+        return found.summary, None
+    values = sample(volume.array).ravel()
+    top = len(values) - 1 - len(values) // 5000
+    cores, rims = (_around(volume, found.lesions, radii) for radii in (0.25, 1.5))
+    span = float(values.min()), float(cores.max(initial=np.partition(values, top)[top]))
+    contrast = int(np.sign(cores.mean(axis=1) - rims.mean(axis=1)).sum())
+    landmarks = None if scan.hounsfield else landmarks_of(volume)
+    return found.summary, Surveyed(
+        case, scan, volume.geometry, scan_hash(volume), found.lesions, found.excluded, span, landmarks, contrast
+    )
+
+
+def _around(volume: Volume, lesions: Sequence[Lesion], radii: float) -> NDArray[np.float64]:
+    """The intensities [lesion, 26] at so many radii from each lesion's centre."""
+    points_mm = [_DIRECTIONS * (radii * lesion.diameter_mm / 2) + lesion.center_mm for lesion in lesions]
+    index = np.rint(volume.geometry.world_to_index(np.reshape(points_mm, (-1, 26, 3)))).astype(np.intp)
+    z, y, x = np.moveaxis(np.clip(index, 0, np.subtract(volume.array.shape, 1)), -1, 0)
+    return np.asarray(volume.array[z, y, x], dtype=np.float64)

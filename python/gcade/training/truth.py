@@ -1,0 +1,95 @@
+"""What each point of a training scan counts as."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.lesions import Lesion
+from gcade.volume import Geometry, Point
+
+BACKGROUND, IGNORED = -1, -2
+SPHERE_CORE = 0.7
+"""A sphere encloses its lesion with room to spare: this share of its radius is lesion, and the rest is ignored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Background counts only inside the scan's `shape` on `geometry`, and inside `counted_box_mm` if there is one."""
+
+    lesions: tuple[Lesion, ...]
+    excluded: tuple[Lesion, ...]
+    counted_box_mm: tuple[Point, Point] | None
+    geometry: Geometry
+    shape: tuple[int, ...]
+
+    @cached_property
+    def _spheres(self) -> NDArray[np.float64]:
+        """Centre, radius, and the radius that holds the painted voxels too, of lesions and then excluded findings."""
+        rows = [(*one.center_mm, one.diameter_mm / 2, _reach_mm(one)) for one in (*self.lesions, *self.excluded)]
+        return np.array(rows).reshape(-1, 5)
+
+    def label(self, points_mm: NDArray[np.float64], margin_mm: float | None) -> NDArray[np.int32]:
+        """For each LPS point the number of the lesion that holds it, `BACKGROUND` or `IGNORED`.
+
+        Points within `margin_mm` of a lesion's sphere are ignored. With None, background starts where paint ends.
+        """
+        index = self.geometry.world_to_index(points_mm)
+        counted = ((index > -0.5) & (index < np.subtract(self.shape, 0.5))).all(axis=1)
+        if self.counted_box_mm is not None:
+            counted &= ((points_mm >= self.counted_box_mm[0]) & (points_mm <= self.counted_box_mm[1])).all(axis=1)
+        labels = np.where(counted, BACKGROUND, IGNORED).astype(np.int32)
+        if not len(points_mm):
+            return labels
+        spheres, margin = self._spheres, margin_mm or 0.0
+        outside_mm = np.maximum(points_mm.min(axis=0) - spheres[:, :3], spheres[:, :3] - points_mm.max(axis=0))
+        x, y, z = np.ascontiguousarray(points_mm.T)
+        # Excluded findings go first, so that a lesion beside one keeps its voxels.
+        for number in np.flatnonzero(outside_mm.max(axis=1) <= spheres[:, 4] + margin)[::-1].tolist():
+            cx, cy, cz, radius, reach = spheres[number].tolist()
+            squared = np.square(x - cx) + np.square(y - cy) + np.square(z - cz)
+            near = np.flatnonzero(squared < (reach + margin) ** 2)
+            one, is_lesion = (*self.lesions, *self.excluded)[number], number < len(self.lesions)
+            if not is_lesion or one.mask is None or margin_mm is not None:
+                rim = near[squared[near] < (radius + margin) ** 2]
+                labels[rim[labels[rim] < 0]] = IGNORED
+            if len(near) and (is_lesion or one.mask is not None):
+                inside = (
+                    squared[near] < (SPHERE_CORE * radius) ** 2 if one.mask is None else one.contains(points_mm[near])
+                )
+                labels[near[inside]] = number if is_lesion else IGNORED
+        return labels
+
+
+def _reach_mm(lesion: Lesion) -> float:
+    if lesion.mask is None:
+        return lesion.diameter_mm / 2
+    farthest_mm = np.sqrt(np.square(lesion.painted_mm - lesion.center_mm).sum(axis=1).max(initial=0))
+    return float(max(farthest_mm + max(lesion.mask.geometry.spacing_mm), lesion.diameter_mm / 2))
+
+
+def box_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...], times: float) -> NDArray[np.intp]:
+    """The indices [n, 3] of a grid's voxels in a box `times` the size of the lesion's own; at least the nearest one."""
+    step_mm = geometry.spacing_mm[0]
+    if lesion.mask is None:
+        middle, half = geometry.world_to_index(lesion.center_mm), np.full(3, lesion.diameter_mm / 2 / step_mm)
+    else:
+        painted = geometry.world_to_index(lesion.painted_mm)
+        low, high = painted.min(axis=0), painted.max(axis=0)
+        middle, half = (low + high) / 2, (high - low + max(lesion.mask.geometry.spacing_mm) / step_mm) / 2
+    half, last = np.maximum(times * half, 0.5), np.subtract(shape, 1)
+    low, high = (np.clip(end, 0, last).astype(np.intp) for end in (np.ceil(middle - half), np.floor(middle + half)))
+    return np.asarray(np.indices((high - low + 1).tolist()).reshape(3, -1).T + low)
+
+
+def lesion_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...]) -> NDArray[np.intp]:
+    """The offsets of a lesion's voxels on a grid, nearest its centre first. No lesion is left without one."""
+    index = box_voxels(lesion, geometry, shape, 1)
+    points_mm = geometry.index_to_world(index)
+    squared = np.square(points_mm - lesion.center_mm).sum(axis=1)
+    inside = (
+        squared < (SPHERE_CORE * lesion.diameter_mm / 2) ** 2 if lesion.mask is None else lesion.contains(points_mm)
+    )
+    chosen = np.flatnonzero(inside) if inside.any() else squared.argmin(keepdims=True)
+    return np.asarray(np.ravel_multi_index(tuple(index[chosen[np.argsort(squared[chosen], kind="stable")]].T), shape))

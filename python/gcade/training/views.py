@@ -1,0 +1,100 @@
+"""The volumes that training looks at: prepared scans in the work folder, and distorted windows of them."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.stages.atlas import CoordinateGrid
+from gcade.stages.prepare import Prepared, world_of
+from gcade.training.truth import Truth
+from gcade.volume import Geometry, Point
+
+_SCALES = (0.8, 1.25)
+_BLURS = (-0.14, 0.06)
+"""Interpolation itself blurs, so the filter more often sharpens."""
+_MOST_NOISE = 0.03 * _core.TOP_LEVEL
+_MOST_GAIN_CHANGE = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Distortion:
+    """The arguments of `_core.warp`."""
+
+    affine: NDArray[np.float64]
+    blur: float
+    noise_levels: float
+    gain: float
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`geometry` leads from the view's voxels to the world of its scan, where the truth lies, distorted or not.
+
+    `number` is the scan's place in the dataset.
+    """
+
+    number: int
+    fold: int
+    file: Path
+    geometry: Geometry
+    shape: tuple[int, ...]
+    truth: Truth
+    grid: CoordinateGrid | None = None
+    distortion: Distortion | None = None
+
+    @property
+    def voxels(self) -> int:
+        """How many there are."""
+        return math.prod(self.shape)
+
+    def world(self, voxels: NDArray[np.integer]) -> NDArray[np.float64]:
+        """The LPS points [n, 3] of voxels."""
+        return world_of(voxels, self.shape, self.geometry)
+
+    def diameters_vox(self, labels: NDArray[np.int32]) -> NDArray[np.float64]:
+        """The size in this view of each labelled point's lesion, and 0 for a point that is on none."""
+        diameters_mm = np.array([*(lesion.diameter_mm for lesion in self.truth.lesions), 0.0])
+        return np.asarray(diameters_mm[np.maximum(labels, -1)] / self.geometry.spacing_mm[0])
+
+    def open(self, threads: int) -> Prepared:
+        """Maps the file, so only what is read takes memory, and only until the result is dropped."""
+        levels = np.load(self.file, mmap_mode="r")
+        if (d := self.distortion) is None:
+            return Prepared.of(levels, self.geometry, self.grid)
+        warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, 0, d.seed, threads)
+        return Prepared.of(warped, self.geometry)
+
+    def window(self, center_mm: Point, side_vox: int, rng: np.random.Generator) -> "View":
+        """A cube round a point, turned, mirrored, rescaled, sharpened or blurred, and with added noise, at random."""
+        scale = _SCALES[0] * (1 + (math.sqrt(_SCALES[1] / _SCALES[0]) - 1) * rng.random()) ** 2
+        matrix = _random_turn(rng) * scale
+        middle = (side_vox - 1) / 2 + rng.uniform(-0.5, 0.5, 3)
+        first = self.geometry.world_to_index(center_mm) - (matrix * middle).sum(axis=1)
+        steps_mm = np.einsum("ik,ij->kj", matrix, self.geometry.steps_mm)
+        distortion = Distortion(
+            np.column_stack([matrix, first]),
+            rng.uniform(*_BLURS),
+            _MOST_NOISE * rng.random() ** 2,
+            1 + rng.uniform(-_MOST_GAIN_CHANGE, _MOST_GAIN_CHANGE),
+            int(rng.integers(2**63)),
+        )
+        geometry = Geometry.from_steps(steps_mm, self.geometry.index_to_world(first))
+        return replace(self, geometry=geometry, shape=(side_vox,) * 3, grid=None, distortion=distortion)
+
+
+def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
+    """A uniform rotation, mirrored half the time, from a quaternion drawn in the unit ball."""
+    while not 0.01 < np.square(quaternion := rng.uniform(-1, 1, 4)).sum() < 1:
+        pass
+    w, x, y, z = quaternion / math.sqrt(np.square(quaternion).sum())
+    half = [
+        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+    ]
+    return np.asarray(half) * (2.0 if rng.random() < 0.5 else -2.0)

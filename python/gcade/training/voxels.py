@@ -1,0 +1,129 @@
+"""Training rows for the voxel ensembles. Their number is bounded, whatever the size of the dataset."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.recipes import Settings
+from gcade.stages.narrow import Layer, cascade_of
+from gcade.training.run import Run
+from gcade.training.truth import BACKGROUND
+from gcade.training.views import View
+
+
+@dataclass(frozen=True, eq=False)
+class VoxelRows:
+    """Each row stands for `weights` voxels. `groups` numbers its lesion across the dataset, or is `BACKGROUND`."""
+
+    values: NDArray[np.float32]
+    weights: NDArray[np.float64]
+    groups: NDArray[np.int64]
+    folds: NDArray[np.int8]
+
+    @classmethod
+    def joined(cls, parts: Iterable["VoxelRows"]) -> "VoxelRows":
+        """One after another."""
+        fields = zip(*((part.values, part.weights, part.groups, part.folds) for part in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "VoxelRows":
+        return VoxelRows(self.values[chosen], self.weights[chosen], self.groups[chosen], self.folds[chosen])
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        """Which rows are lesion."""
+        return np.asarray(self.groups >= 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """Voxels of one lesion, or of background, and how many voxels each stands for."""
+
+    voxels: NDArray[np.intp]
+    weight: float
+    positive: bool = True
+
+    @classmethod
+    def of(cls, voxels: NDArray[np.intp], most: int, rng: np.random.Generator, positive: bool = True) -> "Choice":
+        """At most `most` of the voxels, at random."""
+        chosen = voxels if len(voxels) <= most else voxels[rng.permutation(len(voxels))[:most]]
+        return cls(chosen, len(voxels) / max(len(chosen), 1), positive)
+
+
+def lesion_rows(
+    run: Run,
+    step: str,
+    views: Sequence[View],
+    choose: Callable[[View, np.random.Generator], Sequence[Choice]],
+    columns: NDArray[np.integer],
+    layers: Sequence[Layer] = (),
+) -> VoxelRows:
+    """The rows of the voxels that `choose` picks in each view; every positive choice is a group of its own."""
+    cascade = cascade_of(layers)
+
+    def rows_of(place: int, threads: int) -> VoxelRows:
+        view = views[place]
+        choices = choose(view, run.rng(step, place))
+        counts = [len(choice.voxels) for choice in choices]
+        groups = [(place << 20) + k if choice.positive else BACKGROUND for k, choice in enumerate(choices)]
+        return VoxelRows(
+            cascade.sample(view.open(threads).scan, columns, np.concatenate([c.voxels for c in choices]), threads),
+            np.repeat([choice.weight for choice in choices], counts),
+            np.repeat(np.array(groups, np.int64), counts),
+            np.full(sum(counts), view.fold, np.int8),
+        )
+
+    return VoxelRows.joined(run.map(step, rows_of, [k for k, view in enumerate(views) if view.truth.lesions]))
+
+
+def background_rows(
+    run: Run,
+    step: str,
+    settings: Settings,
+    count: int,
+    layers: Sequence[Layer],
+    columns: NDArray[np.integer],
+    margin_mm: float | None,
+) -> VoxelRows:
+    """About `count` rows, an even sample of the background that survives the layers.
+
+    Scattered samples would touch every block, so they come from a share of the blocks, which grows as survivors thin
+    out. Nothing is kept between layers: the earlier layers run again on just the voxels drawn.
+    """
+    total = sum(view.voxels for view in run.views)
+    survival = float(np.prod([1 - layer.removed for layer in layers]))
+    visited = min(total, settings.visited_voxels * min(max(0.02 / max(survival, 1e-9), 0.25), 4))
+    block_share, voxel_share = visited / total, min(count / max(visited * survival, 1), 1)
+    cascade = cascade_of(layers)
+
+    def rows_of(view: View, threads: int) -> VoxelRows:
+        prepared, rng = view.open(threads), run.rng(step, view.number)
+        voxels, _ = cascade.sift(prepared.scan, threads, block_share, voxel_share, int(rng.integers(2**63)))
+        # A scan unlike the others may let far more through than its share.
+        choice = Choice.of(voxels.astype(np.intp), 16 + int(8 * count * view.voxels / total), rng)
+        voxels = choice.voxels[view.truth.label(prepared.world(choice.voxels), margin_mm) == BACKGROUND]
+        return VoxelRows(
+            cascade.sample(prepared.scan, columns, voxels, threads),
+            np.full(len(voxels), choice.weight),
+            np.full(len(voxels), BACKGROUND, np.int64),
+            np.full(len(voxels), view.fold, np.int8),
+        )
+
+    return VoxelRows.joined(run.map(step, rows_of, run.views))
+
+
+def weighted_quantile(values: NDArray[np.floating], weights: NDArray[np.float64], share_below: float) -> float:
+    """The highest of the values that has at most this share of the weight strictly below it."""
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order]) - weights[order]
+    return float(values[order[np.searchsorted(below, share_below * weights.sum(), side="right") - 1]])
+
+
+def share_of(weights: NDArray[np.float64], chosen: NDArray[np.bool_]) -> float:
+    """The chosen rows' share of the weight."""
+    return float(weights[chosen].sum() / weights.sum())

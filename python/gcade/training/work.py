@@ -1,0 +1,67 @@
+"""The work folder: prepared scans and finished steps, each under a digest of all that it depends on."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import gcade
+from gcade import archive
+from gcade.errors import InputError
+from gcade.io.atomic import atomic_path
+
+Record = TypeVar("Record")
+
+
+@cache
+def _code() -> bytes:
+    """Work done by other code is stale too."""
+    package = Path(gcade.__file__).parent
+    files = sorted([*package.rglob("*.py"), Path(gcade._core.__file__)])  # type: ignore[attr-defined]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def digest(*parts: object) -> str:
+    """A file name for the result of these plain values and arrays."""
+    return hashlib.sha256(_code() + archive.pack(parts)).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Work:
+    """`key` is the digest of the dataset, the settings and the seed."""
+
+    folder: Path
+    key: str = ""
+
+    def path(self, name: str) -> Path:
+        """Where this run keeps something."""
+        return self.folder / f"run-{self.key}" / name
+
+    def step(self, name: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
+        """The saved result of a step, which is computed and saved if there is none."""
+        path = self.path(f"{name}.zip")
+        if path.exists():
+            return archive.from_plain(kind, archive.unpack(path.read_bytes()))
+        record = compute()
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(archive.pack(archive.as_plain(kind, record)))
+        return record
+
+
+@contextmanager
+def work_folder(folder: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """The given folder, which stays, or a temporary one. It holds patients' images, so a new one is private."""
+    if folder is None:
+        with TemporaryDirectory(prefix="gcade-") as temporary:
+            yield Path(temporary)
+        return
+    try:
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the work folder {folder}: {error.strerror or error}.") from error
+    yield Path(folder)
