@@ -16,6 +16,8 @@ COMMANDS = (
     "evaluate",
     "crossval",
     "info",
+    "review",
+    "merge",
     "compare",
     "reader-study",
     "robustness",

@@ -12,7 +12,9 @@ Table = Path | None
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An RJafroc workbook, or located marks with --dataset.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An RJafroc workbook; or, with --dataset, located marks or reviews.")
+    ],
     dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="The truth to match located marks with.")] = None,
     page: scoring.Page = None,
     export: scoring.Export = None,
@@ -42,6 +44,7 @@ def command(
     Examples:
       gcade reader-study study.xlsx -o study.html
       gcade reader-study marks.csv --dataset data/test --readers groups.csv
+      gcade reader-study data/test/reviews --dataset data/test
     """
     import gcade
     from gcade.report.reader_study import reader_study_report

@@ -4,6 +4,7 @@ import math
 import os
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gcade.evaluation.matching import match_marks
 from gcade.evaluation.strata import lesion_columns
@@ -17,23 +18,33 @@ from gcade.studies.readings import RatedMarks, Readings
 def read_marks(path: str | os.PathLike[str], truth: Truth) -> Readings:
     """The study in a table with the columns reader, modality, case, coordX, coordY, coordZ and rating.
 
-    A case on which a reader has no row was read and found normal. Marks are matched as in `evaluate`, with no cap.
+    A case on which a reader has no row was read and found normal.
     """
     rating = ("rating", "probability", "score")
     table = read_table(path, (READER, MODALITY, CASE, *POINT_COLUMNS, rating), ("diameter_mm",))
-    cases = tuple(case.name for case in truth.cases)
     modalities, readers = (tuple(dict.fromkeys(table.text(column))) for column in (MODALITY[0], READER[0]))
     marks = RatedMarks(
         positions(table, MODALITY[0], modalities),
         positions(table, READER[0], readers),
-        positions(table, CASE[0], cases),
+        positions(table, CASE[0], [case.name for case in truth.cases]),
         table.numbers("rating"),
     )
     require_crossed(path, marks, modalities, readers)
-    centers_mm, diameters_mm = points_of(table), table.numbers("diameter_mm", np.nan)
+    return match_readings(truth, modalities, readers, marks, points_of(table), table.numbers("diameter_mm", np.nan))
 
+
+def match_readings(
+    truth: Truth,
+    modalities: tuple[str, ...],
+    readers: tuple[str, ...],
+    marks: RatedMarks,
+    centers_mm: NDArray[np.float64],
+    diameters_mm: NDArray[np.float64],
+) -> Readings:
+    """The study with these marks at these LPS points [n, 3]. They are matched as in `evaluate`, with no cap."""
+    cases = tuple(case.name for case in truth.cases)
     lesion_case = np.repeat(np.arange(len(cases)), [len(lesions) for lesions in truth.lesions])
-    hits, is_false = [], np.zeros(len(table), dtype=bool)
+    hits, is_false = [], np.zeros(len(centers_mm), dtype=bool)
     for index, (case, lesions) in enumerate(zip(truth.cases, truth.lesions, strict=True)):
         rows = np.flatnonzero(marks.case == index)
         match = match_marks(

@@ -19,6 +19,7 @@ from gcade.evaluation.truth import read_truth
 from gcade.studies.merit import figure_of_merit, merit_name
 from gcade.studies.reader_marks import read_marks
 from gcade.studies.reader_results import ReaderResults
+from gcade.studies.reader_reviews import read_reviewed
 from gcade.studies.reader_tables import read_reader_groups, read_times
 from gcade.studies.reader_workbook import read_workbook
 from gcade.studies.readings import Readings
@@ -79,21 +80,27 @@ def reader_study(
     min_rating: float = -math.inf,
     rule: str | Rule | None = None,
 ) -> ReaderStudy:
-    """Analyse an RJafroc workbook, or with `dataset` a table of located marks, which `rule` matches to its lesions.
+    """Analyse an RJafroc workbook, or marks that `rule` matches to the lesions of `dataset`.
 
+    Marks come as a table, or as the folder that `gcade review` wrote, which holds the reading times too.
     Modalities are compared with `baseline`, by default the first in the file. `readers` is a table of the readers'
     groups and `times` one of their reading times. Each of `truths` names a yes-or-no column that says which lesions
     count; marks on the others are ignored, or false with `others_false`. `by` names columns that group the lesions.
     """
     fom = merit_name(fom)
-    if dataset is None and Path(path).suffix.lower() in (".csv", ".gz", ".tsv"):
-        raise InputError(f"{path} is not a workbook. For a table of located marks, name the truth with --dataset.")
+    if dataset is None and (Path(path).is_dir() or Path(path).suffix.lower() in (".csv", ".gz", ".tsv")):
+        raise InputError(f"{path} is not a workbook. For located marks or reviews, name the truth with --dataset.")
     if dataset is None and rule is not None:
         raise InputError("A hit rule goes with --dataset: a workbook's marks are already matched.")
     truth = None if dataset is None else read_truth(dataset, rule)
-    readings = read_workbook(path) if truth is None else read_marks(path, truth)
+    seconds = None
+    if truth is not None and Path(path).is_dir():
+        readings, seconds = read_reviewed(Path(path), truth)
+    else:
+        readings = read_workbook(path) if truth is None else read_marks(path, truth)
     if baseline is not None:
-        readings = readings.with_baseline(baseline)
+        as_read, readings = readings.modalities, readings.with_baseline(baseline)
+        seconds = None if seconds is None else seconds[list(map(as_read.index, readings.modalities))]
     groups = {ALL_READERS: np.arange(len(readings.readers))}
     if readers is not None:
         named = read_reader_groups(readers, readings.readers)
@@ -110,7 +117,7 @@ def reader_study(
     narrowed = {name: readings.with_lesions(_counted(readings, name), others_false=others_false) for name in truths}
     return ReaderStudy(
         {name: results(one) for name, one in (narrowed or {ALL_LESIONS: readings}).items()},
-        None if times is None else read_times(times, readings),
+        seconds if times is None else read_times(times, readings),
         None if truth is None else truth.rule,
         others_false,
     )

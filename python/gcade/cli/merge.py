@@ -1,0 +1,74 @@
+"""`gcade merge`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import options, scoring
+from gcade.errors import InputError
+
+File = Path | None
+
+
+def command(
+    readers: Annotated[
+        list[Path], typer.Argument(metavar="READER...", help="Tables of spheres, or folders written by `gcade review`.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv", help="The merged annotations.")],
+    rule: Annotated[
+        str | None, typer.Option(metavar="NAME", help="and, or, majority, or voting: (first OR second) AND third.")
+    ] = None,
+    at_least: Annotated[int | None, typer.Option(metavar="K", help="Instead of a rule: K readers or more.")] = None,
+    within: Annotated[float, typer.Option(metavar="MM", help="The distance up to which centres are joined.")] = 3.0,
+    excluded: Annotated[File, typer.Option(metavar="FILE.csv", help="Write the rest as excluded findings.")] = None,
+    cases: Annotated[File, typer.Option(metavar="FILE.csv", help="Merge only the cases in this list.")] = None,
+    base: Annotated[
+        File, typer.Option(metavar="FILE.csv", help="Annotations to keep for the cases that were not reviewed.")
+    ] = None,
+    unaided: Annotated[bool, typer.Option("--unaided", help="Take the reads made before CAD was shown.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Merge readers' spheres into one annotation, and report their agreement.
+
+    \b
+    Examples:
+      gcade merge ana.csv ben.csv chi.csv --rule majority -o annotations.csv
+      gcade merge new/reviews --at-least 2 -o new/annotations.csv --excluded new/annotations_excluded.csv
+    """
+    from gcade.dataset.tables import read_cases, read_spheres
+    from gcade.io.atomic import atomic_path
+    from gcade.report.merging import merge_report
+    from gcade.studies.merge_sources import read_sources
+    from gcade.studies.merging import merge
+    from gcade.studies.sphere_table import write_spheres
+
+    if rule is None and at_least is None:
+        raise InputError("Say which spheres to keep: --rule and, or, voting or majority; or else --at-least K.")
+    _check_outputs([output] if excluded is None else [output, excluded], [*readers, cases, base])
+    listed = None if cases is None else [case.name for case in read_cases(cases)]
+    sources = read_sources(readers, cases=listed, unaided=unaided, partial=base is not None)
+    merged = merge(sources.readings, rule or "at-least", at_least=at_least, within_mm=within)
+    lesions = merged.by_case()
+    if base is not None:
+        if sources.cases is None:
+            raise InputError("A table does not say which cases were read. With --base, list them with --cases.")
+        lesions |= {case: list(rows) for case, rows in read_spheres(base).items() if case not in sources.cases}
+    with atomic_path(output) as scratch:  # neither file is replaced unless both could be written
+        write_spheres(scratch, dict(sorted(lesions.items())))
+        if excluded is not None:
+            write_spheres(excluded, merged.by_case(kept=False))
+    scoring.deliver(merge_report(merged), merged.to_dict if as_json else None, None, None)
+    if base is not None:
+        print(f"Cases merged: {len(sources.cases or ())}. All others keep their rows from {base}.", file=sys.stderr)
+
+
+def _check_outputs(outputs: list[Path], inputs: list[File]) -> None:
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in outputs:
+        if not path.name.lower().endswith((".csv", ".csv.gz")) or path.is_dir():
+            raise InputError(f"Cannot write {path}: name a file that ends in .csv.")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is an input or the other output, and would be lost. Choose another name.")
+        taken.add(path.resolve())

@@ -1,0 +1,95 @@
+"""The readers of a merge, from tables of spheres and from the folders that `gcade review` writes."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gcade.dataset.tables import read_spheres
+from gcade.errors import InputError
+from gcade.evaluation.truth import some
+from gcade.io.names import without_ending
+from gcade.io.tables import TABLE_ENDINGS
+from gcade.lesions import Lesion
+from gcade.review.store import read_reviews
+from gcade.studies.merging import Spheres
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Each reader's spheres, and the `cases` that they speak for; None where tables speak for any case."""
+
+    readings: dict[str, Spheres]
+    cases: frozenset[str] | None
+
+
+def read_sources(
+    paths: Sequence[Path], *, cases: Collection[str] | None = None, unaided: bool = False, partial: bool = False
+) -> Sources:
+    """Read the readers in order, on `cases` or on all. A table with a column `reader` holds several, taken by name.
+
+    A case that a reader has yet to finish must not pass for a negative one. It is an error, or with `partial` it is
+    left out for every reader. `unaided` takes the reads that were made before CAD was shown.
+    """
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("A reader is named twice. Give each file or folder once.")
+    named: list[tuple[str, Spheres]] = []
+    wanted = None if cases is None else frozenset(cases)
+    reviews = []
+    stems = [without_ending(path, TABLE_ENDINGS) for path in paths]
+    for stem, path in zip(stems, paths, strict=True):
+        if path.is_dir():
+            reviews += (found := read_reviews(path))
+            named += [(review.reader, review.spheres(unaided=unaided)) for review in found]
+        else:
+            named += _split(stem if stems.count(stem) == 1 else str(path), path)
+    if unaided and not reviews:
+        raise InputError("--unaided goes with the folders of gcade review: a table holds one read only.")
+    if not partial and cases is None and any(review.task == "check" for review in reviews):
+        raise InputError("A check covers some cases only. Keep the others' rows with --base DATASET/annotations.csv.")
+    if reviews and wanted is None:
+        wanted = frozenset(case for review in reviews for case in review.cases)
+    for review in reviews:
+        unfinished = (wanted or frozenset()) - review.finished.keys()
+        if unfinished and not partial:
+            raise InputError(
+                f"{review.reader} has not finished {some(sorted(unfinished))}, which would pass for negative. Finish "
+                "reading; or list the finished cases in the dataset's cases.csv and pass it as --cases; or keep "
+                "existing rows for the others with --base."
+            )
+        wanted = (wanted or frozenset()) - unfinished
+    names = [name for name, _ in named]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Reader {repeated[0]} comes twice. Merge one set of marks for each reader.")
+    for one, other in _lookalikes({case for _, own in named for case in own}):
+        if not reviews and not any(one in own and other in own for _, own in named):
+            raise InputError(f"One reader has a case {one!r} and another {other!r}. Spell it the same way for both.")
+    return Sources(
+        {name: {case: own[case] for case in own if wanted is None or case in wanted} for name, own in named}, wanted
+    )
+
+
+def _split(label: str, path: Path) -> list[tuple[str, Spheres]]:
+    spheres = read_spheres(path)
+    readers: dict[str, dict[str, list[Lesion]]] = {}
+    for case, marks in spheres.items():
+        for mark in marks:
+            name = next((cell for column, cell in mark.columns.items() if column.casefold() == "reader"), "")
+            readers.setdefault(name, {}).setdefault(case, []).append(mark)
+    if len(readers) < 2:
+        return [(label, spheres)]
+    if "" in readers:
+        raise InputError(f"{path}: a row of case {next(iter(readers['']))} has no reader. Fill in the column reader.")
+    for one, other in _lookalikes(readers):
+        raise InputError(f"{path}: the readers {one!r} and {other!r} look like one. Spell each name in one way.")
+    return [(name, readers[name]) for name in sorted(readers)]
+
+
+def _lookalikes(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs that differ only in letter case, punctuation or leading zeros."""
+    seen: dict[tuple[str, ...], str] = {}
+    for name in sorted(names):
+        words = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", name).casefold())
+        if (first := seen.setdefault(tuple(word.lstrip("0") for word in words), name)) != name:
+            yield first, name
