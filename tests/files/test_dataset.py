@@ -44,7 +44,7 @@ def problems(folder):
 
 def test_tables_open_without_images(tmp_path):
     files = {
-        "cases.csv": "Case,Patient,site,scan_share,x_min,y_min,z_min,x_max,y_max,z_max\n007,p,A,0.5,0,1,2,3,4,5\n1.10\n",
+        "cases.csv": "Case,Patient,site,scan_share,x_min,y_min,z_min,x_max,y_max,z_max\n007,p,A,0.5,0,1,2,3,4,5\n1.10",
         "annotations.csv": "seriesuid,coordX,coordY,coordZ,diameter_mm,type\n007,1,2,3,4,solid\n",
         "annotations_excluded.csv": sphere_table(("1.10", (0, 0, 0), -1)),
     }

@@ -1,5 +1,6 @@
 from copy import deepcopy
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -61,6 +62,16 @@ def test_jpeg_slices_and_a_short_one(tmp_path, codec):
     images[4].PixelData = pydicom.encaps.encapsulate([frame[:-100]])
     with pytest.raises(InputError, match=r"004\.dcm.*cut short"):
         read_volume(save(tmp_path / "short", images))
+
+
+def test_jpeg_of_an_impossible_precision_is_refused(tmp_path):
+    images = slices()
+    frame = bytearray(imagecodecs.jpeg8_encode(images[0].pixel_array.view("u2"), lossless=True, bitspersample=16))
+    frame[frame.index(b"\xff\xc3") + 4] = 57
+    images[0].PixelData = pydicom.encaps.encapsulate([bytes(frame)])
+    images[0].file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1
+    with pytest.raises(InputError, match=r"000\.dcm"):
+        read_volume(save(tmp_path, images))
 
 
 def test_files_without_preamble_or_ending(tmp_path):
@@ -144,7 +155,7 @@ def test_series_rules(tmp_path):
     thin = ct(Geometry((0.75, 1, 1)))
     save(tmp_path, slices(SeriesNumber=2, SeriesDescription="Lunge 2.0 B70", SeriesInstanceUID="1.5"), "a")
     save(tmp_path, slices(thin, SeriesNumber=3, SeriesDescription="Lunge dünn"), "b")
-    with pytest.raises(InputError, match=r"(?s)2 series.*Lunge 2.0 B70.*2 mm apart  1.5.*dünn"):
+    with pytest.raises(InputError, match=r"(?s)2 series.*Lunge 2.0 B70.*2 mm apart, UID 1.5.*dünn"):
         read_volume(tmp_path)
     for rule, expected in ("1.5", ct()), ("2", ct()), ("b70", ct()), ("DÜNN", thin), ("thinnest", thin):
         assert_same(read_volume(tmp_path, series=rule), expected)

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import highdicom as hd
@@ -190,3 +191,22 @@ def test_own_findings_in_a_dicom_folder_are_not_annotations(tmp_path):
     dicom_results(scan := save(tmp_path / "scan", slices()), scan)
     with pytest.raises(InputError, match="not annotated"):
         Case("scan", scan).read_lesions()
+
+
+@pytest.mark.parametrize(("names", "code"), [(["a.nii"], 0), (["absent.nii", "a.nii"], 2)])
+def test_the_exit_code_tells_of_refusals(tmp_path, monkeypatch, run, names, code):
+    monkeypatch.setattr("gcade.detector.Detector.load", lambda _: Brightest())
+    write(tmp_path / "a.nii", ct())
+    result = run("detect", "model.gcade", *(tmp_path / name for name in names), "-o", tmp_path / "found.csv")
+    assert (result[0], "a: 1 finding\n" in result[1], "absent.nii" in result[2]) == (code, True, code == 2)
+    assert read_findings(tmp_path / "found.csv").scored == {"a"}
+
+
+def test_nifti_to_csv_needs_no_heavy_library(tmp_path):
+    script = (
+        "import sys, gcade.cli.detect, gcade.studies.batch, gcade.io.results.tables;"
+        "gcade.read_volume(sys.argv[1]); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", script, write(tmp_path / "a.nii.gz", ct())]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"SimpleITK", "scipy", "pydicom", "nibabel", "pydantic", "matplotlib", "PIL"} & set(loaded)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -52,52 +51,47 @@ def same_pixels(first: Frame, second: Frame) -> bool:
 
 
 def decode(dataset: pydicom.Dataset) -> NDArray[Any]:
-    """The stored values [frame, row, column] of a file in any transfer syntax."""
-    syntax, count = dataset.file_meta.TransferSyntaxUID, int(dataset.get("NumberOfFrames") or 1)
+    """The stored bits [frame, row, column] of a file in any transfer syntax."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    shape = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
     if syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
-        for frame in generate_frames(dataset.PixelData, number_of_frames=count):
-            if _END_OF_JPEG not in frame[-16:]:  # the decoders would fill in the rest
-                raise InputError("Its compressed pixels are cut short. Copy it again.")
-    values = _decode_jpeg(dataset) if syntax in uid.JPEGTransferSyntaxes else dataset.pixel_array
-    return values.reshape(count, dataset.Rows, dataset.Columns)
+        packed = list(generate_frames(dataset.PixelData, number_of_frames=shape[0]))
+        if len(packed) != shape[0] or not all(_END_OF_JPEG in frame[-16:] for frame in packed):
+            raise InputError("Its compressed pixels are cut short. Copy it again.")  # a decoder would fill in the rest
+        if syntax in uid.JPEGTransferSyntaxes:
+            # Of pydicom's decoders for lossless and 12-bit JPEG, one is GPL and the other, GDCM, crashes on damage.
+            from imagecodecs import jpeg8_decode
 
-
-def _decode_jpeg(dataset: pydicom.Dataset) -> NDArray[Any]:
-    """pydicom has no permissively licensed decoder for lossless and 12-bit JPEG, and SimpleITK has GDCM's.
-
-    It is shown the pixels alone, so that it applies no rescaling of its own.
-    """
-    import SimpleITK as sitk
-
-    bare = pydicom.Dataset(dataset[0x00280002:0x00280104])
-    bare.add(dataset["PixelData"])
-    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    bare.SOPInstanceUID = uid.generate_uid()
-    bare.PhotometricInterpretation = "MONOCHROME2"
-    bare.ensure_file_meta()
-    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
-    with TemporaryDirectory(prefix="gcade-") as folder:
-        bare.save_as(path := Path(folder, "pixels.dcm"), enforce_file_format=True)
-        return np.asarray(sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO")))
+            values = np.empty(shape, f"u{dataset.BitsAllocated // 8}")
+            for frame, plane in zip(packed, values, strict=True):
+                jpeg8_decode(frame, out=plane)
+            return values
+    return dataset.pixel_array.reshape(shape)
 
 
 def _stored(frames: Sequence[Frame]) -> Iterator[NDArray[Any]]:
     """The stored values of some frames of one file."""
+    storage = frames[0].storage
+    spare_bits = 8 * storage.dtype.itemsize - storage.bits_stored
+    for stored in _bits(frames):
+        if spare_bits:  # they may hold an overlay, and the sign must reach into them
+            stored <<= spare_bits
+            stored >>= spare_bits
+        yield stored
+
+
+def _bits(frames: Sequence[Frame]) -> Iterator[NDArray[Any]]:
     path, storage = frames[0].image.path, frames[0].storage
     if storage.offset is None:
-        values = decode(pydicom.dcmread(path, force=True)).astype(storage.dtype, copy=False)
-        yield from (values[frame.index] for frame in frames)
+        values = decode(pydicom.dcmread(path, force=True))
+        yield from (values[frame.index].astype(storage.dtype) for frame in frames)
         return
-    spare_bits = 8 * storage.dtype.itemsize - storage.bits_stored
     with path.open("rb", buffering=0) as file:
         for frame in frames:
             stored = np.empty(storage.shape_yx, storage.dtype)
             file.seek(storage.offset + frame.index * stored.nbytes)
             if file.readinto(stored.data) != stored.nbytes:
                 raise InputError("The file is cut short. Copy it again.")
-            if spare_bits:  # they may hold an overlay, and the sign must reach into them
-                stored <<= spare_bits
-                stored >>= spare_bits
             yield stored
 
 

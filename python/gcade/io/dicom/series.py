@@ -37,8 +37,8 @@ class _Series:
 
     def __str__(self) -> str:
         return (
-            f"{self.number or '-'}  {self.description!r}  {self.headers[0].image.modality}, "
-            f"{len(self.frames)} slices {self.slice_mm:g} mm apart  {self.uid}"
+            f"Series {self.number} {self.description!r}: {self.headers[0].image.modality}, "
+            f"{len(self.frames)} slices {self.slice_mm:g} mm apart, UID {self.uid}"
         )
 
 
