@@ -1,7 +1,7 @@
 """Everything that a model file holds."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,26 @@ from gcade.stages.propose import Proposer
 from gcade.stages.shaped import ShapeRescorer
 
 Rescorer = PooledRescorer | ShapeRescorer
+Verdict = Literal["better", "no evidence", "worse"]
+
+
+@dataclass(frozen=True)
+class Generation:
+    """One retraining from the model with the identity `parent`. `interval` is that of the change in CPM.
+
+    `test_set` is one hash of all the test scans' content, which shows whether two generations' CPMs are comparable.
+    `seed_noise` is how far another seed alone may move the CPM, where that was measured.
+    """
+
+    verdict: Verdict
+    parent: str
+    scans_added: int
+    scans_missing: int
+    test_set: str
+    parent_cpm: float
+    cpm: float
+    interval: tuple[float, float]
+    seed_noise: float | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +54,7 @@ class TrainingRecord:
     candidates_per_scan: float
     candidate_sensitivity: float
     diameter_error_mm: float
+    lineage: tuple[Generation, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ COMMANDS = (
     "info",
     "review",
     "merge",
+    "retrain",
     "compare",
     "reader-study",
     "robustness",

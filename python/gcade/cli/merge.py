@@ -56,9 +56,9 @@ def command(
             raise InputError("A table does not say which cases were read. With --base, list them with --cases.")
         lesions |= {case: list(rows) for case, rows in read_spheres(base).items() if case not in sources.cases}
     with atomic_path(output) as scratch:  # neither file is replaced unless both could be written
-        write_spheres(scratch, dict(sorted(lesions.items())))
+        write_spheres(scratch, [(case, sphere) for case in sorted(lesions) for sphere in lesions[case]])
         if excluded is not None:
-            write_spheres(excluded, merged.by_case(kept=False))
+            write_spheres(excluded, [(case, one) for case, rest in merged.by_case(kept=False).items() for one in rest])
     scoring.deliver(merge_report(merged), merged.to_dict if as_json else None, None, None)
     if base is not None:
         print(f"Cases merged: {len(sources.cases or ())}. All others keep their rows from {base}.", file=sys.stderr)

@@ -58,6 +58,22 @@ def operating_points(model: Model) -> Table:
     return Table(f"Operating points, {source}", ("False positives per scan", "Probability from", "Sensitivity"), rows)
 
 
+def lineage(model: Model) -> Table:
+    """Each retraining that led to the model, oldest first."""
+    rows = [
+        (
+            one.parent[:16],
+            one.test_set[:8],
+            one.verdict,
+            f"+{one.scans_added} -{one.scans_missing}",
+            f"{one.parent_cpm:.3f} to {one.cpm:.3f}",
+            "{:.3f} to {:.3f}".format(*one.interval),
+        )
+        for one in model.record.lineage
+    ]
+    return Table("Lineage", ("Retrained from", "Test set", "Verdict", "Scans", "CPM", "Change, 95% CI"), rows, labels=3)
+
+
 def tables(detector: Detector) -> list[Table]:
     """The same for reading."""
     model, known = detector.model, facts(detector)
@@ -102,6 +118,7 @@ def tables(detector: Detector) -> list[Table]:
     ]
     return [
         Table("Model (research software, not a medical device)", ("Recipe", record.recipe), overview, labels=2),
+        *([lineage(model)] if record.lineage else []),
         operating_points(model),
         Table("Stages", ("Stage", "Trees", "Depth", "Features", "Voxels removed", "Voxels left"), stages),
         *features,

@@ -52,7 +52,7 @@ def choose_intensity(cases: Sequence[Surveyed]) -> Intensity:
     inverted = sum(case.contrast for case in cases) < 0
     scaled = [(case.landmarks, case.span[1]) for case in cases if case.landmarks is not None]
     if not scaled:
-        low = max(min(case.span[0] for case in cases), AIR_HU)
+        low = max(min(case.span[0] for case in cases), float(AIR_HU))
         return Intensity(low, max(low + 1, *(case.span[1] for case in cases)), None, "CT", inverted)
     standard = np.array([(np.r_[own, top] - own[0]) / (own[-1] - own[0]) for own, top in scaled])
     high = max(float(np.percentile(standard[:, -1], 90)), 1.1)

@@ -73,15 +73,16 @@ def fit(
     seed: int = 0,
     *,
     settings: Overrides = None,
+    preparation: Preparation | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
     progress: OnProgress = quiet,
 ) -> Fit:
-    """As `train`, with the out-of-fold results too."""
+    """As `train`, with the out-of-fold results too. A `preparation` replaces the one chosen from the data."""
     chosen, threads = settings_of(recipe, settings), thread_count(threads)
     trainer = _TRAINERS[recipe]
     cases = survey(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False), threads, progress)
-    preparation = Preparation(chosen.voxel_mm or trainer.voxel_mm(cases), choose_intensity(cases))
+    preparation = preparation or Preparation(chosen.voxel_mm or trainer.voxel_mm(cases), choose_intensity(cases))
     with work_folder(work) as folder:
         progress(Progress(estimate(cases, preparation, trainer.costs, folder, threads)))
         run = start_run(cases, preparation, chosen, folder, seed, threads, progress)

@@ -1,0 +1,85 @@
+"""`gcade retrain`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gcade.cli import data_options, options, scoring
+from gcade.cli.bars import progress_bars
+from gcade.cli.train import resumable
+from gcade.errors import InputError
+
+EXIT_CODES = {"better": 0, "no evidence": 3, "worse": 4}
+
+
+def command(
+    model: options.ModelFile,
+    datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="The old datasets and the new ones.")],
+    test: Annotated[Path, typer.Option(metavar="DIR", help="A dataset that neither model is trained on.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The new model file.")],
+    page: Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page too.")] = None,
+    as_json: options.Json = False,
+    controls: Annotated[int, typer.Option(help="Trainings with other seeds, made only to confirm a change.")] = 3,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Go on without some of the old model's scans.")
+    ] = False,
+    seed: Annotated[int | None, typer.Option(min=0, help="Another seed. [default: the old model's]")] = None,
+    work: options.Work = None,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
+    threads: options.Threads = None,
+) -> None:
+    """Train a model again on more data, and test whether it got better or worse.
+
+    The exit code is 0 for better, 3 for no evidence and 4 for worse. The new model is written in each case.
+
+    \b
+    Example:
+      gcade retrain lung.gcade data/first data/new --test data/test -o lung-2.gcade
+    """
+    import hashlib
+
+    from gcade.dataset import Dataset
+    from gcade.detector import Detector
+    from gcade.io.reading import reading
+    from gcade.report.retraining import retraining_report
+    from gcade.studies.retraining import retrain
+    from gcade.studies.sphere_table import write_spheres
+
+    old = Detector.load(model)
+    if page is not None and (page.suffix.lower() not in (".html", ".htm") or page.resolve() == output.resolve()):
+        raise InputError(f"--report is {page}, but a page needs a name of its own that ends in .html.")
+    with reading(output, "model"):
+        replaced = hashlib.sha256(output.read_bytes()).hexdigest() if output.exists() else None
+    if replaced in (old.identity, *(generation.parent for generation in old.record.lineage)):
+        raise InputError(f"{output} is the old model or an earlier one, and is never overwritten. Choose a new name.")
+    data_options.quiet_dicom_libraries()
+    *training, testing = (
+        Dataset.open(folder, label=label or None, series=series, strict=False) for folder in (*datasets, test)
+    )
+    with resumable(output, work) as folder, progress_bars() as progress:
+        result = retrain(
+            old,
+            training,
+            testing,
+            seed=seed,
+            controls=controls,
+            allow_missing=allow_missing,
+            threads=threads,
+            work=folder,
+            progress=progress,
+        )
+        result.detector.save(output)
+    suspects = output.with_name(f"{output.name.removesuffix('.gcade')}.suspects.csv")
+    write_spheres(suspects, result.places())
+    scoring.deliver(retraining_report(result), result.to_dict if as_json else None, page, None)
+    print(f"Wrote {output}", file=sys.stderr)
+    if result.suspects:
+        print(
+            f"Out-of-fold scores contradict the annotations at the places in {suspects} ({len(result.suspects)}). "
+            f"To look: gcade review DATASET --reader NAME --check {suspects}",
+            file=sys.stderr,
+        )
+    raise typer.Exit(EXIT_CODES[result.generation.verdict])

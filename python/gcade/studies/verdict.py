@@ -1,0 +1,28 @@
+"""Whether a new model is better or worse than an old one, beyond the luck of the test set and of the seed."""
+
+import math
+from collections.abc import Sequence
+from statistics import stdev
+
+from gcade.model import Verdict
+from gcade.studies.comparison import Pair
+
+CONTROLS = 3
+"""How many times the old data are trained again with other seeds, to see what a seed alone does."""
+
+
+def seed_noise(cpms: Sequence[float]) -> float:
+    """The loss, or the gain, that a change of seed exceeds one time in twenty, from the CPMs of two seeds or more.
+
+    It is the one-sided prediction bound on the difference of two further runs, which grows as the runs get fewer.
+    """
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(cpms) - 1, 0.95)) * math.sqrt(2) * stdev(cpms)
+
+
+def verdict(pair: Pair, noise: float | None = None) -> Verdict:
+    """A change counts if its 95% interval leaves out zero and it is larger than the seed's `noise`."""
+    if pair.interval is None or pair.interval.low <= 0 <= pair.interval.high or abs(pair.difference) <= (noise or 0):
+        return "no evidence"
+    return "better" if pair.difference > 0 else "worse"
