@@ -176,7 +176,7 @@ def test_second_reading_by_keyboard(visit, dataset):
         page.keyboard.press("n")
         page.get_by_text("Lock as negative and show CAD").click()
         expect(page.locator("#stage")).to_contain_text("Second read")
-        press(page, "r j r")
+        page.click("#rest")
         page.get_by_text("Finish as negative").click()
         expect(page.locator("#cases .negative")).to_contain_text("permuted")
 

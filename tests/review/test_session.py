@@ -119,6 +119,9 @@ def test_a_check_corrects_the_listed_cases_and_keeps_the_rest(run, dataset, tmp_
     assert "--base" in run(*command)[2]
     assert run(*command, "--base", annotations)[0] == 0
     assert {case: one.columns["type"] for case, (one,) in read_spheres(out).items()} == {"tilted": "solid"}
+    places.write_text(f"{HEADER}\nflipped,0,0,0,5\n")
+    with pytest.raises(InputError, match="check of another list"):
+        Session(Dataset.open(dataset.folder), "ana", places=places)
 
 
 def test_reader_study_takes_both_reads_and_both_times(run, dataset, tmp_path):

@@ -71,9 +71,13 @@ class CaseRecord(Record):
 
 
 class Assignment(Record):
-    """review.json: who reads which cases. A `check` starts from the dataset's annotations, so it is not blind."""
+    """review.json: who reads which cases.
+
+    A `check` starts from the dataset's annotations, so it is not blind. `places` is the SHA-256 of its list.
+    """
 
     format: Literal[1] = 1
     reader: str
     task: Literal["read", "check"] = "read"
+    places: str | None = None
     cases: tuple[str, ...]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -55,7 +56,8 @@ class Session:
         if not self.cases:
             raise InputError(f"{dataset.folder} has no scan to read. Put each in {dataset.folder / 'images'}.")
         names = tuple(case.name for case in self.cases)
-        assignment = Assignment(reader=self.reader, task="read" if places is None else "check", cases=names)
+        digest = None if places is None else hashlib.sha256(places.read_bytes()).hexdigest()
+        assignment = Assignment(reader=self.reader, task="check" if digest else "read", places=digest, cases=names)
         parent = folder or dataset.folder / ("reviews" if places is None else "checks")
         self.store = Store(parent / self.reader, assignment)
         self._loading = Lock()

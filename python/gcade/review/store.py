@@ -29,6 +29,10 @@ class Store:
                 before = _read_assignment(path) if path.exists() else assignment
                 if (before.reader, before.task) != (assignment.reader, assignment.task):
                     raise InputError(f"It holds the {before.task} of {before.reader}. Choose another name or folder.")
+                if before.places != assignment.places:
+                    raise InputError(
+                        "It holds the check of another list. Move it away, or name another folder with -o."
+                    )
                 cases = tuple(dict.fromkeys((*before.cases, *assignment.cases)))
                 _write(path, assignment.model_copy(update={"cases": cases}))
 

@@ -13,7 +13,12 @@ export const COMMANDS = {
     help: "Scroll by one slice or by ten",
     run: ({ active, view }, k) => active.cut.scroll(view, [1, -1, 10, -10][k]),
   },
-  nudge: { keys: arrows("Shift"), shown: "Shift+arrows", help: "Move the selected sphere, or the crosshair", run: nudge },
+  nudge: {
+    keys: arrows("Shift"),
+    shown: "Shift+arrows",
+    help: "Move the selected sphere, or the crosshair",
+    run: nudge,
+  },
   tilt: {
     keys: arrows("Ctrl"),
     shown: "Ctrl+arrows",
@@ -23,11 +28,23 @@ export const COMMANDS = {
       Object.assign(view, { turn: view.turn - 5 * right, tilt: view.tilt + 5 * down });
     },
   },
-  turn: { keys: ["Left", "Right"], help: "Turn the projection", run: (app, k) => app.panes.at(-1).cut.scroll(app.view, k ? -1 : 1) },
+  turn: {
+    keys: ["Left", "Right"],
+    help: "Turn the projection",
+    run: (app, k) => app.panes.at(-1).cut.scroll(app.view, k ? -1 : 1),
+  },
   spin: { keys: ["O"], help: "Let the projection rotate", run: (app) => (app.spinning = !app.spinning) },
   zoom: { keys: ["-", "+", "="], shown: "-, +", help: "Zoom", run: ({ view }, k) => view.zoomBy(k ? 1.25 : 0.8) },
-  window: { keys: ["W"], help: "Next window", run: ({ view }) => view.usePreset(after(Object.keys(view.scan.windows), view.preset)) },
-  slab: { keys: ["M"], help: "Maximum-intensity slab on or off", run: ({ view }) => (view.slab = view.slab ? 0 : SLAB_MM) },
+  window: {
+    keys: ["W"],
+    help: "Next window",
+    run: ({ view }) => view.usePreset(after(Object.keys(view.scan.windows), view.preset)),
+  },
+  slab: {
+    keys: ["M"],
+    help: "Maximum-intensity slab on or off",
+    run: ({ view }) => (view.slab = view.slab ? 0 : SLAB_MM),
+  },
   pane: { keys: ["V"], help: "Next view", run: (app) => app.activate(after(app.panes, app.active)) },
   enlarge: { keys: ["F"], help: "Enlarge the view (or double-click)", run: (app) => app.enlarge() },
   hide: { keys: ["H"], help: "Hide or show the spheres", run: ({ view }) => (view.marksShown = !view.marksShown) },
@@ -50,16 +67,33 @@ export const COMMANDS = {
     help: "Delete the sphere, or reject the finding",
     run: ({ reading, selected }) => selected && reading.remove(selected),
   },
+  rest: { keys: ["Shift+R"], help: "Reject every undecided finding", run: ({ reading }) => reading.rejectRest() },
   item: {
     keys: ["J", "K"],
     help: "Next or previous sphere",
-    run: (app, k) => app.select(after(app.reading.items.map(({ key }) => key), app.selected, k ? -1 : 1)),
+    run: (app, k) =>
+      app.select(
+        after(
+          app.reading.items.map(({ key }) => key),
+          app.selected,
+          k ? -1 : 1,
+        ),
+      ),
   },
-  release: { keys: ["Escape"], help: "Select nothing", run: (app) => Object.assign(app, { selected: null, drawing: false }) },
+  release: {
+    keys: ["Escape"],
+    help: "Select nothing",
+    run: (app) => Object.assign(app, { selected: null, drawing: false }),
+  },
   undo: { keys: ["Ctrl+Z"], help: "Undo", run: ({ reading }) => reading.undo() },
   redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], help: "Redo", run: ({ reading }) => reading.redo() },
   close: { keys: ["Ctrl+Enter"], help: "Lock, finish or reopen the read", run: (app) => app.advance() },
-  case: { keys: ["N", "P"], help: "Next or previous case", anytime: true, run: (app, k) => app.open(app.index + (k ? -1 : 1)) },
+  case: {
+    keys: ["N", "P"],
+    help: "Next or previous case",
+    anytime: true,
+    run: (app, k) => app.open(app.index + (k ? -1 : 1)),
+  },
   help: { keys: ["?"], help: "This list", anytime: true, run: () => document.querySelector("#help").showModal() },
 };
 

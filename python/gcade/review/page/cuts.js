@@ -88,7 +88,9 @@ export class Oblique {
     const beside = Math.floor(slab / 2 / scan.finest);
     const offsets = Array.from({ length: 2 * beside + 1 }, (_, k) => scale(normal, (k - beside) * scan.finest));
     const size = [pane.height, pane.width].map((pixels) => pixels / pane.pixelsPerMm);
-    const affordable = Math.sqrt((size[0] * size[1] * offsets.length) / (moving ? SAMPLES_WHILE_MOVING : SAMPLES_AT_REST));
+    const affordable = Math.sqrt(
+      (size[0] * size[1] * offsets.length) / (moving ? SAMPLES_WHILE_MOVING : SAMPLES_AT_REST),
+    );
     const step = Math.max(scan.finest / 2, 1 / pane.pixelsPerMm, affordable);
     const shape = size.map((mm) => Math.ceil(mm / step) + 1);
     return scan.resample(pane.toWorld(0, 0), [scale(down, step), scale(right, step)], shape, offsets);
@@ -143,8 +145,10 @@ export class Projection {
   /** A window of its own, since a projection is far brighter than a slice. */
   window(view) {
     if (!view.projectionWindow) {
-      const values = this.raster().values.filter((value) => value !== OUTSIDE).sort();
-      const [low, high] = [0.25, 0.999].map((share) => values[Math.floor(share * (values.length - 1))]);
+      const values = this.raster()
+        .values.filter((value) => value !== OUTSIDE)
+        .sort();
+      const [low, high] = [0.05, 0.999].map((share) => values[Math.floor(share * (values.length - 1))]);
       view.projectionWindow = new Window(low, Math.max(high, low + 1));
     }
     return view.projectionWindow;

@@ -36,7 +36,16 @@ class App {
     const [before, leaving] = [this.view, this.reading?.sync()];
     this.#loading?.abort();
     const { signal } = (this.#loading = new AbortController());
-    Object.assign(this, { index, view: null, reading: null, panes: [], selected: null, draft: null, message: "", failed: false });
+    Object.assign(this, {
+      index,
+      view: null,
+      reading: null,
+      panes: [],
+      selected: null,
+      draft: null,
+      message: "",
+      failed: false,
+    });
     this.#clock.running = false;
     history.replaceState(null, "", `#${index + 1}`);
     grid.replaceChildren();
@@ -53,8 +62,17 @@ class App {
 
   #show(record, view, before) {
     const reading = new Reading(this.index, record, this.#clock, (ended) => this.#changed(reading, ended));
-    const projection = new Projection((degrees) => getProjection(reading.index, degrees), () => this.redraw());
-    const cuts = [new Slices("Axial", 0), new Slices("Coronal", 1), new Slices("Sagittal", 2), new Oblique(), projection];
+    const projection = new Projection(
+      (degrees) => getProjection(reading.index, degrees),
+      () => this.redraw(),
+    );
+    const cuts = [
+      new Slices("Axial", 0),
+      new Slices("Coronal", 1),
+      new Slices("Sagittal", 2),
+      new Oblique(),
+      projection,
+    ];
     Object.assign(this, { reading, view, panes: cuts.map((cut) => new Pane(cut, view)) });
     view.slab = before?.slab ?? 0;
     if (before && before.preset in view.scan.windows) view.usePreset(before.preset);
@@ -139,7 +157,8 @@ class App {
       if (!this.view) return;
       const { draft, reading } = this;
       const items = reading.items.map((item) => (item.key === draft?.key ? { ...item, ...draft } : item));
-      if (draft?.key === "new") items.push({ ...draft, kind: "mark", drawn: true, tag: `${draft.sphere.diameter_mm.toFixed(1)} mm` });
+      if (draft?.key === "new")
+        items.push({ ...draft, kind: "mark", drawn: true, tag: `${draft.sphere.diameter_mm.toFixed(1)} mm` });
       const selected = items.find(({ key }) => key === this.selected);
       for (const pane of this.panes) pane.measure();
       for (const pane of this.panes) pane.draw(items, selected?.mark?.id ?? this.selected);

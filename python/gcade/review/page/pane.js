@@ -21,7 +21,11 @@ export class Pane {
 
   /** Bring `frame`, `width`, `height` and `pixelsPerMm` up to date. */
   measure() {
-    [this.frame, this.width, this.height] = [this.cut.frame(this.view), this.canvas.clientWidth, this.canvas.clientHeight];
+    [this.frame, this.width, this.height] = [
+      this.cut.frame(this.view),
+      this.canvas.clientWidth,
+      this.canvas.clientHeight,
+    ];
     this.pixelsPerMm = this.view.zoom * Math.min(this.width / this.frame.fit[0], this.height / this.frame.fit[1]);
   }
 
@@ -85,7 +89,10 @@ export class Pane {
   }
 
   #paint({ pixels }) {
-    const { values, shape: [height, width] } = this.#raster;
+    const {
+      values,
+      shape: [height, width],
+    } = this.#raster;
     if (this.#image?.width !== width || this.#image?.height !== height) {
       this.#image = new ImageData(width, height);
       Object.assign(this.#picture, { width, height });
@@ -98,7 +105,12 @@ export class Pane {
   #drawCrosshair(context) {
     const [x, y] = this.toScreen(this.view.cursor);
     context.beginPath();
-    for (const [right, down] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+    for (const [right, down] of [
+      [1, 0],
+      [-1, 0],
+      [0, 1],
+      [0, -1],
+    ]) {
       context.moveTo(x + right * CROSSHAIR_GAP_PX, y + down * CROSSHAIR_GAP_PX);
       context.lineTo(x + right * 3 * CROSSHAIR_GAP_PX, y + down * 3 * CROSSHAIR_GAP_PX);
     }
@@ -116,7 +128,8 @@ export class Pane {
     context.beginPath();
     context.arc(circle.x, circle.y, circle.radius, 0, 2 * Math.PI);
     context.stroke();
-    context.fillText(item.tag, circle.x + 0.7 * circle.radius + 4, circle.y - 0.7 * circle.radius - 4);
+    const corner = 0.7 * circle.radius + 4;
+    if (selected || !this.frame.seeThrough) context.fillText(item.tag, circle.x + corner, circle.y - corner);
     context.restore();
   }
 

@@ -29,8 +29,11 @@ function write(id, text) {
 }
 
 export function attachPanels(app) {
-  for (const button of document.querySelectorAll("[data-command]")) button.onclick = () => run(app, button.dataset.command);
-  $("ratings").append(...COMMANDS.rate.keys.map((key, k) => element("button", { onclick: () => run(app, "rate", k) }, key)));
+  for (const button of document.querySelectorAll("[data-command]"))
+    button.onclick = () => run(app, button.dataset.command);
+  $("ratings").append(
+    ...COMMANDS.rate.keys.map((key, k) => element("button", { onclick: () => run(app, "rate", k) }, key)),
+  );
   for (const { keys, shown, help } of Object.values(COMMANDS)) {
     $("keys").append(element("dt", {}, shown ?? keys.join(", ")), element("dd", {}, help));
   }
@@ -46,8 +49,11 @@ export function attachPanels(app) {
 export function showPanels(app) {
   showCases(app);
   write("case", app.overview.cases[app.index].name);
-  write("message", app.message || (app.reading?.record.cad?.refused ? `CAD refused this scan. ${app.reading.record.cad.refused}` : ""));
-  for (const id of ["items", "tools", "close", "saved"]) $(id).hidden = !app.view;
+  write(
+    "message",
+    app.message || (app.reading?.record.cad?.refused ? `CAD refused this scan. ${app.reading.record.cad.refused}` : ""),
+  );
+  for (const id of ["items", "tools", "rest", "close", "saved"]) $(id).hidden = !app.view;
   if (!app.view) return write("stage", app.message ? "" : "Loading…");
   showToolbar(app);
   showItems(app);
@@ -61,7 +67,13 @@ function showCases(app) {
   write("progress-text", `${finished} of ${cases.length} read`);
   Object.assign($("progress"), { max: cases.length, value: finished });
   refill($("cases"), [cases.map(({ status }) => status), app.index], () =>
-    cases.map(({ name, status }, k) => element("li", {}, row(name, status, status, k === app.index, () => app.open(k)))),
+    cases.map(({ name, status }, k) =>
+      element(
+        "li",
+        {},
+        row(name, status, status, k === app.index, () => app.open(k)),
+      ),
+    ),
   );
 }
 
@@ -91,7 +103,11 @@ function describe({ kind, tag, sphere, state }) {
 
 function showItems(app) {
   const [{ items, record }, selected] = [app.reading, app.selected];
-  const headings = { mark: "Your marks", ...(record.cad && { finding: "CAD's findings" }), ...(record.places.length && { place: "To check" }) };
+  const headings = {
+    mark: "Your marks",
+    ...(record.cad && { finding: "CAD's findings" }),
+    ...(record.places.length && { place: "To check" }),
+  };
   refill($("items"), [items, headings, selected], () =>
     Object.entries(headings).flatMap(([kind, heading]) => {
       const listed = items.filter((item) => item.kind === kind);
@@ -101,8 +117,12 @@ function showItems(app) {
     }),
   );
   const item = items.find(({ key }) => key === selected);
-  for (const button of $("tools").querySelectorAll("button")) button.disabled = !item || item.kind === "place" || record.finished;
-  [...$("ratings").children].forEach((button, k) => (button.ariaPressed = (item?.mark ?? item?.sphere)?.rating === k + 1));
+  for (const button of $("tools").querySelectorAll("button"))
+    button.disabled = !item || item.kind === "place" || record.finished;
+  [...$("ratings").children].forEach(
+    (button, k) => (button.ariaPressed = (item?.mark ?? item?.sphere)?.rating === k + 1),
+  );
+  $("rest").hidden = !items.some(({ state }) => state === "undecided");
   $("accept").hidden = item?.kind !== "finding";
   write("remove", item?.kind === "finding" ? "Reject" : "Delete");
 }

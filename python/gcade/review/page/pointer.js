@@ -48,7 +48,10 @@ export function attachPointer(pane, app) {
     event.preventDefault();
     const under = position(event);
     if (event.ctrlKey || event.metaKey) view.zoomBy(1.15 ** -Math.sign(event.deltaY), pane.toWorld(...under));
-    else if (event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL || Math.abs((wheeled += event.deltaY)) >= WHEEL_PX_PER_SLICE) {
+    else if (
+      event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL ||
+      Math.abs((wheeled += event.deltaY)) >= WHEEL_PX_PER_SLICE
+    ) {
       pane.cut.scroll(view, -Math.sign(event.deltaY)); // a notch is one slice, however far the system says it goes
       wheeled = 0;
     }
@@ -73,13 +76,18 @@ function gesture(pane, app, event, start) {
   if (event.button === 2) return windowing(pane);
   if (event.button === 1 || event.altKey) return panning(pane);
   if ((event.ctrlKey || event.metaKey) && cut instanceof Oblique) {
-    return { move: (x, y, right, down) => Object.assign(view, { turn: view.turn - right / 2, tilt: view.tilt + down / 2 }) };
+    return {
+      move: (x, y, right, down) => Object.assign(view, { turn: view.turn - right / 2, tilt: view.tilt + down / 2 }),
+    };
   }
   if (event.shiftKey || app.drawing) return drawing(pane, app, start);
   const grip = gripAt(pane, app, start);
   if (grip) return reshaping(pane, app, start, grip);
   if (cut instanceof Projection) {
-    return { move: (x, y, right) => (view.degrees -= right / 2), end: (moved) => moved || view.moveTo(pane.pick(...start)) };
+    return {
+      move: (x, y, right) => (view.degrees -= right / 2),
+      end: (moved) => moved || view.moveTo(pane.pick(...start)),
+    };
   }
   app.selected = null;
   const move = (x, y) => view.moveTo(pane.toWorld(x, y));
@@ -109,7 +117,8 @@ function drawing(pane, app, start) {
   const [center_mm, pressed] = [pane.pick(...start), pane.toWorld(...start)];
   if (distance(center_mm, pane.view.scan.inside(center_mm)) > Math.max(...pane.view.scan.spacing)) return { move() {} };
   return {
-    move: (x, y) => (app.draft = { key: "new", sphere: { center_mm, diameter_mm: 2 * distance(pane.toWorld(x, y), pressed) } }),
+    move: (x, y) =>
+      (app.draft = { key: "new", sphere: { center_mm, diameter_mm: 2 * distance(pane.toWorld(x, y), pressed) } }),
     end: (moved) => app.add(moved ? app.draft.sphere : { center_mm }),
   };
 }

@@ -34,7 +34,13 @@ export class Reading {
       const drawn = state === "undecided";
       return { kind: "finding", key: `cad ${k}`, tag: `CAD ${k + 1}`, sphere, drawn, finding: k, state, mark };
     });
-    const places = this.record.places.map((sphere, k) => ({ kind: "place", key: `? ${k}`, tag: "?", sphere, drawn: true }));
+    const places = this.record.places.map((sphere, k) => ({
+      kind: "place",
+      key: `? ${k}`,
+      tag: "?",
+      sphere,
+      drawn: true,
+    }));
     return [...own, ...findings, ...places];
   }
 
@@ -43,7 +49,10 @@ export class Reading {
     this.pending += isEdit;
     this.changed();
     this.#queue = this.#queue.then(async () => {
-      const fault = await work().then(() => "", (error) => error.message);
+      const fault = await work().then(
+        () => "",
+        (error) => error.message,
+      );
       this.pending -= isEdit;
       this.changed({ fault, isEdit });
     });
@@ -111,6 +120,11 @@ export class Reading {
       const own = this.record.unaided.marks.some(({ id }) => id === mark.id);
       return [own ? put({ ...mark, finding: null }) : { action: "delete", id: mark.id }, ...reject(finding)];
     });
+  }
+
+  rejectRest() {
+    const undecided = () => this.items.filter(({ state }) => state === "undecided");
+    return this.#edit(null, () => undecided().map(({ finding }) => ({ action: "reject", finding })));
   }
 
   undo() {

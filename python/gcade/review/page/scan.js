@@ -33,7 +33,9 @@ export class Scan {
   /** The stored value of the voxel that holds a point. */
   stored(point) {
     const index = this.toIndex(point).map(Math.round);
-    return index.every((at, axis) => at >= 0 && at < this.shape[axis]) ? this.values[dot(index, this.strides)] : OUTSIDE;
+    return index.every((at, axis) => at >= 0 && at < this.shape[axis])
+      ? this.values[dot(index, this.strides)]
+      : OUTSIDE;
   }
 
   /** The brightest point within `reach` mm along a line; of equals, the nearest. */
@@ -73,7 +75,8 @@ export class Scan {
     const step = this.inverse.map((row) => dot(row, steps[1]));
     for (let row = 0; row < shape[0]; row++) {
       const line = values.subarray(row * shape[1], (row + 1) * shape[1]);
-      for (const offset of offsets) this.#brighten(line, this.toIndex(along(along(origin, offset, 1), steps[0], row)), step);
+      for (const offset of offsets)
+        this.#brighten(line, this.toIndex(along(along(origin, offset, 1), steps[0], row)), step);
     }
     return { values, shape, origin, steps };
   }
