@@ -55,9 +55,9 @@ void bind_detection(py::module_& module) {
   });
 
   py::class_<Cascade>(module, "Cascade")
-      .def(py::init([](const std::vector<std::pair<Forest, float>>& pairs) {
+      .def(py::init([](const std::vector<std::tuple<Forest, float, float>>& parts) {
         std::vector<Layer> layers;
-        for (const auto& [forest, threshold] : pairs) layers.push_back({forest, threshold});
+        for (const auto& [forest, threshold, removed] : parts) layers.push_back({forest, threshold, removed});
         return Cascade(std::move(layers));
       }))
       .def(

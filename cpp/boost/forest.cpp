@@ -9,6 +9,14 @@
 
 namespace gcade {
 
+namespace {
+
+int32_t position(const std::vector<int>& sorted, int value) {
+  return static_cast<int32_t>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
+}
+
+}  // namespace
+
 Forest::Forest(int depth, std::vector<int32_t> columns, std::vector<float> thresholds, std::vector<float> leaves)
     : depth_(depth),
       inputs_(columns),
@@ -23,12 +31,15 @@ Forest::Forest(int depth, std::vector<int32_t> columns, std::vector<float> thres
   std::sort(inputs_.begin(), inputs_.end());
   inputs_.erase(std::unique(inputs_.begin(), inputs_.end()), inputs_.end());
   require(inputs_.front() >= 0, "a tree reads a negative column");
-  for (int32_t& place : places_) {
-    place = static_cast<int32_t>(std::lower_bound(inputs_.begin(), inputs_.end(), place) - inputs_.begin());
-  }
+  for (int32_t& place : places_) place = position(inputs_, place);
   for (const float threshold : thresholds_) require(std::isfinite(threshold), "a tree's threshold is not finite");
   for (const float leaf : leaves_) require(std::abs(leaf) < 1e6f, "a tree's leaf is out of range");
   for (size_t t = 0; t < trees; ++t) lowest_ += *std::min_element(&leaves_[t * width], &leaves_[t * width] + width);
+}
+
+void Forest::read_from(std::vector<int> inputs) {
+  for (int32_t& place : places_) place = position(inputs, inputs_[place]);
+  inputs_ = std::move(inputs);
 }
 
 void Forest::predict(const float* values, int64_t stride, int n, float* scores) const {

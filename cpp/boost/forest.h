@@ -18,6 +18,8 @@ class Forest {
 
   // The distinct columns that the trees read, ascending.
   const std::vector<int>& inputs() const { return inputs_; }
+  // Makes these the inputs. They must ascend and include the present ones.
+  void read_from(std::vector<int> inputs);
   // No sample scores below this.
   float lowest() const { return lowest_; }
 

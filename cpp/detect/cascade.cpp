@@ -1,12 +1,14 @@
 #include "detect/cascade.h"
 
 #include <cmath>
+#include <set>
 
 namespace gcade {
 namespace {
 
 // Few enough runs at a time that their features stay in the cache. The stride avoids a power of two.
 constexpr int kBatch = kMostPackedRuns, kStride = (kBatch + 1) * kRun;
+constexpr size_t kFewColumns = 12;
 
 }  // namespace
 
@@ -29,20 +31,31 @@ Sieve& Sieve::start() {
 
 Cascade::Cascade(std::vector<Layer> layers) : layers_(std::move(layers)) {
   require(size() <= kMostLayers, "a cascade has at most 32 layers");
-  for (int layer = 0; layer < size(); ++layer) {
-    require(!std::isnan(layers_[layer].threshold), "a layer's threshold is not a number");
-    inputs_.emplace_back(layers_[layer].forest.inputs(), layer);
+  for (int first = 0, end = 0; first < size(); first = end) {
+    // Starting afresh drops the dead runs, but computes again what the layers have in common.
+    std::set<int> read;
+    for (float survival = 1; end < size(); survival *= 1 - layers_[end++].removed) {
+      const std::vector<int>& inputs = layers_[end].forest.inputs();
+      require(!std::isnan(layers_[end].threshold), "a layer's threshold is not a number");
+      require(inputs.back() < kBankFeatures + end, "a layer reads the output of one that does not come before it");
+      if (end > first && survival < (read.size() < kFewColumns ? 0.9f : 0.1f)) break;
+      read.insert(inputs.begin(), inputs.end());
+    }
+    std::vector<int> columns(read.begin(), read.lower_bound(kBankFeatures + first));
+    phases_.push_back({first, end, Columns(columns, first)});
+    for (int layer = first; layer < end; ++layer) columns.push_back(kBankFeatures + layer);
+    for (int layer = first; layer < end; ++layer) layers_[layer].forest.read_from(columns);
   }
 }
 
 void Cascade::prepare(Scan& scan, int threads) const {
-  for (const Columns& inputs : inputs_) inputs.selection.prepare(scan, threads);
+  for (const Phase& phase : phases_) phase.inputs.selection.prepare(scan, threads);
 }
 
-void Cascade::apply(int layer, Block& block, Sieve& sieve, const int* live, Runs runs) const {
+void Cascade::apply(const Phase& phase, Block& block, Sieve& sieve, const int* live, Runs runs) const {
   thread_local Buffer memory;
-  const Columns& inputs = inputs_[layer];
-  float *values = memory.reserve<float>((inputs.size() + 1) * kStride), *scores = values + inputs.size() * kStride;
+  const Columns& inputs = phase.inputs;
+  float* values = memory.reserve<float>((inputs.size() + phase.end - phase.first) * kStride);
   inputs.selection.compute(block, runs, values, kStride);
   float* column = values + inputs.selection.features().size() * kStride;
   for (const int earlier : inputs.outputs) {
@@ -50,15 +63,19 @@ void Cascade::apply(int layer, Block& block, Sieve& sieve, const int* live, Runs
     column += kStride;
   }
 
-  uint16_t alive[kBatch];
-  int survivors = 0;
-  for (int r = 0; r < runs.count; ++r) survivors += __builtin_popcount(alive[r] = sieve.alive[live[r]]);
+  uint16_t present[kBatch], alive[kBatch];
+  int count = 0;
+  for (int r = 0; r < runs.count; ++r) count += __builtin_popcount(alive[r] = sieve.alive[live[r]]);
   // Packing the living voxels together pays unless most are alive.
-  const bool packed = 4 * survivors < 3 * runs.count * kRun;
+  const bool packed = 4 * count < 3 * runs.count * kRun;
   if (packed) kernels().pack(values, kStride, inputs.size(), alive, runs.count);
-  layers_[layer].forest.predict(values, kStride, packed ? survivors : runs.count * kRun, scores);
-  kernels().keep(scores, packed, layers_[layer].threshold, layers_[layer].forest.lowest(), alive, live, runs.count,
-                 sieve.scores[layer]);
+  for (int r = 0; r < runs.count; ++r) present[r] = packed ? alive[r] : 0xFFFF;
+  for (int number = phase.first; number < phase.end; ++number, column += kStride) {
+    const Layer& layer = layers_[number];
+    layer.forest.predict(values, kStride, packed ? count : runs.count * kRun, column);
+    kernels().keep(column, present, layer.threshold, layer.forest.lowest(), alive, live, runs.count,
+                   sieve.scores[number]);
+  }
   for (int r = 0; r < runs.count; ++r) sieve.alive[live[r]] = alive[r];
 }
 
@@ -81,10 +98,12 @@ std::vector<int> Cascade::run(Block& block, Sieve& sieve, bool filled) const {
   for (int layer = 0; layer < size(); ++layer) {
     sieve.scores[layer] = sieve.memory[layer].reserve<float>(sieve.runs.size() * kRun);
     if (filled) std::fill_n(sieve.scores[layer], sieve.runs.size() * kRun, layers_[layer].forest.lowest());
-    if (live.empty()) continue;
+  }
+  for (const Phase& phase : phases_) {
+    if (live.empty()) break;
     if (!filled) block.focus(runs);
     for (int first = 0, n = static_cast<int>(live.size()); first < n; first += kBatch) {
-      apply(layer, block, sieve, &live[first], {&runs[first], std::min(kBatch, n - first)});
+      apply(phase, block, sieve, &live[first], {&runs[first], std::min(kBatch, n - first)});
     }
     drop_dead_runs();
   }

@@ -21,6 +21,7 @@ class Columns {
 struct Layer {
   Forest forest;
   float threshold;  // A voxel that scores at least this survives.
+  float removed;    // The share of its voxels that it is expected to reject. It steers the work, never the result.
 };
 
 // Voxels of one block on their way through a cascade.
@@ -49,10 +50,16 @@ class Cascade {
   std::vector<int> run(Block& block, Sieve& sieve, bool filled) const;
 
  private:
-  void apply(int layer, Block& block, Sieve& sieve, const int* live, Runs runs) const;
+  // Layers that reject few voxels between them share one computation of the features that any of them reads.
+  struct Phase {
+    int first, end;
+    Columns inputs;  // Those from before the phase. The outputs of its own layers follow them.
+  };
+
+  void apply(const Phase& phase, Block& block, Sieve& sieve, const int* live, Runs runs) const;
 
   std::vector<Layer> layers_;
-  std::vector<Columns> inputs_;
+  std::vector<Phase> phases_;
 };
 
 }  // namespace gcade

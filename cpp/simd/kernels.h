@@ -122,9 +122,10 @@ struct Kernels {
   // sieve.h
   // Moves the values of the living voxels to the front of each column.
   void (*pack)(float* values, int64_t stride, int columns, const uint16_t* alive, int runs);
+  // `scores` holds one value for each voxel that is `present`.
   // Writes run r's scores, `lowest` for dead voxels, to run places[r] of `spread`, and kills those under the threshold.
-  void (*keep)(const float* scores, bool packed, float threshold, float lowest, uint16_t* alive, const int* places,
-               int runs, float* spread);
+  void (*keep)(const float* scores, const uint16_t* present, float threshold, float lowest, uint16_t* alive,
+               const int* places, int runs, float* spread);
 
   // boost.h
   // Sums the leaves for n samples, in whole runs; column c of sample i is values[c * stride + i].

@@ -39,26 +39,32 @@ GCADE_INLINE unsigned lanes_at_least(Floats v, float threshold) {
 #endif
 }
 
-void keep(const float* scores, bool packed, float threshold, float lowest, uint16_t* alive, const int* places, int runs,
-          float* spread) {
-  for (int r = 0; r < runs; ++r) {
+void keep(const float* scores, const uint16_t* present, float threshold, float lowest, uint16_t* alive,
+          const int* places, int runs, float* spread) {
+  for (int r = 0; r < runs; scores += __builtin_popcount(present[r++])) {
     float* out = spread + int64_t{places[r]} * kRun;
+#ifdef __AVX512F__
+    const Floats these = _mm512_maskz_expand_ps(present[r], floats(scores));
+    store(out, _mm512_mask_mov_ps(splat(lowest), alive[r], these));
+    alive[r] &= lanes_at_least(these, threshold);
+#else
     unsigned passed = 0;
-    if (!packed && alive[r] == 0xFFFF) {
+    if (alive[r] == 0xFFFF) {
       for (int lane = 0; lane < kRun; lane += kLanes) {
         store(out + lane, floats(scores + lane));
         passed |= lanes_at_least(floats(scores + lane), threshold) << lane;
       }
     } else {
       for (int lane = 0; lane < kRun; lane += kLanes) store(out + lane, splat(lowest));
-      for (unsigned bits = alive[r]; bits; bits &= bits - 1) {
+      const float* next = scores;
+      for (unsigned bits = alive[r] ? present[r] : 0; bits; bits &= bits - 1, ++next) {
         const int lane = __builtin_ctz(bits);
-        const float score = out[lane] = packed ? *scores++ : scores[lane];
-        passed |= static_cast<unsigned>(score >= threshold) << lane;
+        out[lane] = alive[r] >> lane & 1 ? *next : lowest;
+        passed |= static_cast<unsigned>(*next >= threshold) << lane;
       }
     }
-    if (!packed) scores += kRun;
-    alive[r] = static_cast<uint16_t>(passed);
+    alive[r] &= passed;
+#endif
   }
 }
 

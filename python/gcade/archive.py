@@ -1,4 +1,4 @@
-"""Records of plain values and arrays as a zip of `manifest.json` and `.npy` files. Nothing is pickled."""
+"""Records of plain values and arrays as a zip of `manifest.json` and raw little-endian arrays. Nothing is pickled."""
 
 import io
 import json
@@ -15,6 +15,7 @@ Record = TypeVar("Record")
 
 _MANIFEST = "manifest.json"
 _ARRAY_KEY = "$array"
+_TYPES = {"bool": "?", "int16": "<i2", "int32": "<i4", "float32": "<f4"}
 _CONFIG = ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -40,11 +41,10 @@ def pack(plain: object) -> bytes:
     output = io.BytesIO()
     with zipfile.ZipFile(output, "w") as archive:
 
-        def store(array: NDArray[Any]) -> dict[str, str]:
-            name = f"arrays/{len(archive.filelist)}.npy"
-            with archive.open(zipfile.ZipInfo(name), "w") as file:
-                np.save(file, np.ascontiguousarray(array), allow_pickle=False)
-            return {_ARRAY_KEY: name}
+        def store(array: NDArray[Any]) -> dict[str, object]:
+            name = f"arrays/{len(archive.filelist)}"
+            archive.writestr(zipfile.ZipInfo(name), array.astype(_TYPES[array.dtype.name], copy=False).tobytes())
+            return {_ARRAY_KEY: name, "type": array.dtype.name, "shape": array.shape}
 
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(plain, default=store, indent=1, allow_nan=False))
     return output.getvalue()
@@ -61,14 +61,6 @@ def unpack(content: bytes, max_bytes: float = math.inf) -> Any:
             if _ARRAY_KEY not in item:
                 return item
             unread.remove(item[_ARRAY_KEY])  # each array is used once, so memory is bounded by the file's size
-            return _array(archive.read(item[_ARRAY_KEY]))
+            return np.frombuffer(archive.read(item[_ARRAY_KEY]), _TYPES[item["type"]]).reshape(item["shape"])
 
         return json.loads(archive.read(_MANIFEST), object_hook=fetch)
-
-
-def _array(content: bytes) -> NDArray[Any]:
-    """Unlike np.load, this allocates nothing on the word of the header."""
-    file = io.BytesIO(content)
-    np.lib.format.read_magic(file)
-    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
-    return np.frombuffer(content, dtype, offset=file.tell()).reshape(shape, order="F" if fortran_order else "C")

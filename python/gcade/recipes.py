@@ -49,18 +49,20 @@ class AutoSettings(Settings):
     """Boosted trees throughout, for any lesion."""
 
     folds: Annotated[int, Ge(2), Le(20)] = 4
-    negative_voxels: Rows = 120_000
+    negative_voxels: Rows = 300_000
     positive_voxels: Rows = 20_000
     candidate_rows: Rows = 12_000
     lesion_weights: Literal["equal", "volume"] = "equal"
     max_layers: Annotated[int, Ge(0), Le(30)] = 4
     cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
     run_time_price: Annotated[float, Ge(0), Le(1)] = 0.002
-    voxel_trees: TreeSettings = TreeSettings(80, 5, 0.15, row_share=0.15, column_share=0.5)
+    voxel_trees: TreeSettings = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
     out_of_fold: bool = True
     candidates_per_scan: Annotated[float, Ge(1), Le(100_000)] = 480.0
     augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 6000
-    candidate_trees: TreeSettings = TreeSettings(400, 5, 0.05, row_share=0.2, panel_share=0.25, column_share=0.6)
+    candidate_trees: TreeSettings = TreeSettings(
+        800, 5, 0.05, l2=20, row_share=0.2, panel_share=0.15, column_share=0.25
+    )
     merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
 
 

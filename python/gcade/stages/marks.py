@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gcade import _core
+
 MAX_MARKS = 100
 
 
@@ -17,15 +19,22 @@ class Marks:
     diameters_mm: NDArray[np.float32]
 
     def merged(self, least_mm: float) -> "Marks":
-        """The best `MAX_MARKS`, best first, less each within `least_mm` of a better one or inside either's radius."""
+        """The best `MAX_MARKS`, best first. Each takes in the lesser marks that touch it or lie within `least_mm`.
+
+        It keeps its score and size, and moves to the group's mean, weighted by the square root of each mark's odds.
+        """
         order = np.argsort(-self.scores, kind="stable")
         kept: list[int] = []
+        centers_mm = np.empty((min(len(order), MAX_MARKS), 3))
         while len(order) and len(kept) < MAX_MARKS:
-            best, order = order[0], order[1:]
+            best = order[0]
+            reach_mm = np.maximum((self.diameters_mm[order] + self.diameters_mm[best]) / 2, least_mm)
+            near = np.square(self.centers_mm[order] - self.centers_mm[best]).sum(axis=1) <= reach_mm**2
+            group, order = order[near], order[~near]
+            share = _core.logistic((self.scores[group] - self.scores[best]) / 2).astype(np.float64)
+            centers_mm[len(kept)] = np.average(self.centers_mm[group], axis=0, weights=share / (1 - share))
             kept.append(best)
-            reach_mm = np.maximum(self.diameters_mm[order] / 2, max(self.diameters_mm[best] / 2, least_mm))
-            order = order[np.square(self.centers_mm[order] - self.centers_mm[best]).sum(axis=1) >= reach_mm**2]
-        return Marks(self.centers_mm[kept], self.scores[kept], self.diameters_mm[kept])
+        return Marks(centers_mm[: len(kept)], self.scores[kept], self.diameters_mm[kept])
 
 
 def diameters_of(roots: NDArray[np.float32], voxel_mm: float) -> NDArray[np.float32]:

@@ -21,7 +21,7 @@ class Layer:
 
 def cascade_of(layers: Sequence[Layer]) -> _core.Cascade:
     """The core's form of the layers. Raises ValueError if one reads a column that does not exist."""
-    return _core.Cascade([(layer.ensemble.forest, layer.threshold) for layer in layers])
+    return _core.Cascade([(layer.ensemble.forest, layer.threshold, layer.removed) for layer in layers])
 
 
 def column_name(column: int) -> str:

@@ -53,7 +53,7 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
 
     def next_layer() -> Layer | None:
         name = f"Layer {len(layers) + 1}"
-        rows = rows_for(f"{name}: sampling", settings.negative_voxels // 3)
+        rows = rows_for(f"{name}: sampling", settings.negative_voxels // 8)
         return None if rows is None else _layer(run, name, rows, layers, settings)
 
     while len(layers) < settings.max_layers and _survival(layers) > _ENOUGH_SURVIVAL:

@@ -36,7 +36,7 @@ def estimate(cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, 
             f"mm; the limit is {MAX_VOXELS:,}. Crop the scans, {coarser}."
         )
     disk = 2.2 * sum(sizes)
-    room = shutil.disk_usage(folder).free + sum(file.stat().st_size for file in folder.glob("scans/*.npy"))
+    room = shutil.disk_usage(folder).free + sum(file.stat().st_size for file in folder.glob("scans/*.levels"))
     if disk > room:
         raise InputError(
             f"Training needs {_gigabytes(disk)} in {folder}, which has room for {_gigabytes(room)}. "

@@ -70,27 +70,24 @@ def train_proposer(run: Run, settings: PaperSettings) -> Proposer:
 
 
 def _search_alpha(run: Run, step: str, rows: VoxelRows, stumps: int, settings: PaperSettings) -> Layer:
-    """The most specific ensemble that is sensitive enough; failing any, the most specific once it is made so."""
+    """Each alpha's threshold is the highest that is sensitive enough; the most specific ensemble then wins."""
     positive, weights = rows.positive, rows.weights
     table, count = bin_rows(rows.values, positive, 256, run.threads), run.counter(step, stumps * len(settings.alphas))
     may_miss = 1 - settings.voxel_sensitivity
-    tried: list[tuple[bool, Layer]] = []
+    tried: list[Layer] = []
     for alpha in settings.alphas:
         costs = balanced_costs(weights, positive, alpha)
         ensemble = fit_stumps(table, positive, costs, stumps, run.threads, lambda k: count(len(tried) * stumps + k))
+        if stumps == 1:
+            ensemble = _moved_stump(ensemble, rows[positive], may_miss)
         scores = ensemble.predict(rows.values, run.threads)
-        threshold = min(weighted_quantile(scores[positive], weights[positive], may_miss), 0.0)
-        reached = threshold == 0
-        if stumps == 1 and not reached:
-            ensemble, threshold = _moved_stump(ensemble, rows[positive], may_miss), 0.0
-            scores = ensemble.predict(rows.values, run.threads)
-        removed = share_of(weights[~positive], scores[~positive] < threshold)
-        tried.append((reached and removed > 0, Layer(ensemble, threshold, removed)))
-    return max(tried, key=lambda each: (each[0], each[1].removed))[1]
+        threshold = weighted_quantile(scores[positive], weights[positive], may_miss)
+        tried.append(Layer(ensemble, threshold, share_of(weights[~positive], scores[~positive] < threshold)))
+    return max(tried, key=lambda layer: layer.removed)
 
 
 def _moved_stump(stump: Ensemble, positives: VoxelRows, may_miss: float) -> Ensemble:
-    """A lone stump has two scores, so what is lowered is its own threshold."""
+    """A lone stump has two scores, so what moves is its own threshold."""
     side = np.float32(1 if stump.leaves[1] > 0 else -1)
     last_kept = side * np.float32(
         weighted_quantile(side * positives.values[:, stump.columns[0]], positives.weights, may_miss)

@@ -83,16 +83,15 @@ def start_run(
     def prepare(number: int, threads: int) -> View:
         one = cases[number]
         key = digest(one.scan.content_hash, one.scan_hash, repr(one.geometry), how)
-        file = folder / "scans" / f"{key}.npy"
+        file = folder / "scans" / f"{key}.levels"
         geometry, shape = preparation.grid(one.geometry, one.scan.shape_zyx)
         if not file.exists():
             try:
                 levels = preparation.resample(one.case.read_volume(threads), threads)[0]
             except InputError as error:
                 raise InputError(f"{one.case.name}: {error}") from error
-            with atomic_path(file) as scratch, scratch.open("wb") as output:
-                np.lib.format.write_array_header_1_0(output, np.lib.format.header_data_from_array_1_0(levels))
-                output.write(levels.data)
+            with atomic_path(file) as scratch:
+                scratch.write_bytes(levels.data)
         truth = Truth(one.lesions, one.excluded, one.case.counted_box_mm, geometry, shape)
         return View(number, folds[number], file, geometry, shape, truth)
 
@@ -104,7 +103,7 @@ def start_run(
 
 def _identity(view: View) -> object:
     def spelled(lesion: Lesion) -> object:
-        paint = lesion.mask and (repr(lesion.mask.geometry), lesion.mask.array.shape, lesion.mask.array.tobytes().hex())
+        paint = lesion.mask and (repr(lesion.mask.geometry), lesion.mask.array.astype(bool))
         return lesion.center_mm, lesion.diameter_mm, paint
 
     truth = view.truth

@@ -63,7 +63,7 @@ class View:
 
     def open(self, threads: int) -> Prepared:
         """Maps the file, so only what is read takes memory, and only until the result is dropped."""
-        levels = np.load(self.file, mmap_mode="r")
+        levels = np.memmap(self.file, np.int16, "r", shape=self.truth.shape)
         if (d := self.distortion) is None:
             return Prepared.of(levels, self.geometry, self.grid)
         warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, 0, d.seed, threads)
