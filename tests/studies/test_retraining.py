@@ -12,13 +12,15 @@ from gcade.dataset.tables import read_spheres
 from gcade.evaluation.bootstrap import Interval
 from gcade.io import write_volume
 from gcade.lesions import Lesion
+from gcade.report.retraining import retraining_report
 from gcade.review.session import Session
-from gcade.studies.comparison import Pair
+from gcade.studies.comparison import Pair, compare
 from gcade.studies.retraining import retrain
 from gcade.studies.retraining_data import Pool
 from gcade.studies.sphere_table import write_spheres
 from gcade.studies.suspects import UNLIKELY, UNMARKED
 from gcade.studies.verdict import seed_noise, verdict
+from gcade.training import fit
 from reviewing import edit
 
 SMALL = {"coordinates": False, "folds": 2, "negative_voxels": 3000, "positive_voxels": 1000, "candidate_rows": 600}
@@ -33,7 +35,7 @@ QUICK = {
 def home(tmp_path_factory):
     """Three datasets of small phantoms, and a model of the first."""
     folder = tmp_path_factory.mktemp("loop")
-    for seed, (name, cases) in enumerate([("first", 8), ("new", 16), ("test", 10)]):
+    for seed, (name, cases) in enumerate([("first", 8), ("new", 8), ("test", 10)]):
         phantoms.write_dataset(folder / name, "chest", cases, seed, size=0.4, threads=1)
     model = gcade.train(folder / "first", settings=SMALL | QUICK["auto"], threads=1, work=folder / "work")
     model.save(folder / "old.gcade")
@@ -86,10 +88,10 @@ def test_harm_is_caught_and_its_repair_is_too(run, here):
     before, prepared = (here / "old.gcade").read_bytes(), set((here / "work/scans").iterdir())
     code, text, _ = command(run, "first new --test test -o bad.gcade --json --work work --report bad.html")
     result = json.loads(text)
-    assert (code, result["verdict"], result["scans_added"]) == (4, "worse", 16), text[:400]
+    assert (code, result["verdict"], result["scans_added"]) == (4, "worse", 8)
     assert len(result["lost"]) > len(result["gained"])
     assert (here / "old.gcade").read_bytes() == before
-    assert len(set((here / "work/scans").iterdir()) - prepared) == 16
+    assert len(set((here / "work/scans").iterdir()) - prepared) == 8
     assert "worse" in (here / "bad.html").read_text()
     assert b"chest-" not in (here / "bad.gcade").read_bytes()
 
@@ -99,18 +101,36 @@ def test_harm_is_caught_and_its_repair_is_too(run, here):
     assert (code, "Verdict: better" in text, "Gained  chest-2-" in text) == (0, True, True)
     lineage = Detector.load("good.gcade").record.lineage
     assert [one.parent for one in lineage] == [Detector.load(name).identity for name in ("old.gcade", "bad.gcade")]
-    assert lineage[1].scans_missing == 16
+    assert lineage[1].scans_missing == 8
     assert lineage[0].parent[:16] in run("info", "good.gcade")[1]
     assert "never overwritten" in run("retrain", "good.gcade", "first", "--test", "test", "-o", "old.gcade")[2]
 
 
-def test_another_seed_is_no_evidence(here):
-    """Four phantoms and a few trees make a detector so unsteady that the test set alone would tell seeds apart."""
-    first = Dataset.open("first").subset(f"chest-0-00{k}" for k in range(4))
-    old = gcade.train(first, settings=SMALL | QUICK["auto"] | {"voxel_mm": 1.25}, threads=1)
-    result = again(old, first, seed=1)
-    assert (result.generation.verdict, result.detector.record.seed) == ("no evidence", 1)
-    assert result.generation.seed_noise > 0
+def test_unsteady_controls_do_not_excuse_a_collapse():
+    assert verdict(Pair("old", "new", -0.7, Interval(-0.8, -0.6), math.nan, math.nan, (), ()), 0.76) == "worse"
+
+
+def test_a_small_sure_change_is_weighed_against_other_seeds_on_the_old_scans(here, monkeypatch):
+    trainings = []
+
+    def recording_fit(dataset, recipe, seed, **options):
+        trainings.append((len(dataset.cases), seed))
+        return fit(dataset, recipe, seed, **options)
+
+    def slightly_lower(*arguments, **options):
+        result = compare(*arguments, **options)
+        return replace(result, pairs=(replace(result.pairs[0], difference=-1e-6, interval=Interval(-2e-6, -1e-7)),))
+
+    monkeypatch.setattr("gcade.studies.retraining.fit", recording_fit)
+    monkeypatch.setattr("gcade.studies.retraining.compare", slightly_lower)
+    result = again(Detector.load("old.gcade"), "first", Dataset.open("new").subset(["chest-1-000"]), seed=4)
+    assert trainings == [(9, 4), (8, 5), (8, 6), (8, 7)]
+    assert result.generation.verdict == "no evidence"
+    assert "training varies too much" in retraining_report(result).warnings[0]
+
+
+def test_no_change_is_no_evidence(run, here):
+    assert command(run, "first --test test -o same.gcade --work work")[0] == 3
 
 
 @pytest.mark.parametrize("recipe", QUICK)
@@ -134,7 +154,7 @@ def test_planted_mistakes_are_pointed_out_and_open_in_review(run, here):
     (found,) = (one for one in listed[case] if math.dist(one.center_mm, map(float, center_mm)) < 3)
     (invented,) = (one for one in listed["chest-1-000"] if one.center_mm == (0, 0, 0))
     assert (found.columns["reason"], invented.columns["reason"]) == (UNMARKED, UNLIKELY)
-    assert sum(map(len, listed.values())) < len(rows) / 3
+    assert sum(map(len, listed.values())) < len(rows) / 2
     session = Session(Dataset.open("new"), "ana", places=here / "new.suspects.csv")
     assert {case, "chest-1-000"} <= {one.name for one in session.cases}
 

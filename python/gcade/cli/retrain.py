@@ -21,7 +21,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The new model file.")],
     page: Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page too.")] = None,
     as_json: options.Json = False,
-    controls: Annotated[int, typer.Option(help="Trainings with other seeds, made only to confirm a change.")] = 3,
+    controls: Annotated[int, typer.Option(help="Trainings with other seeds, made only to confirm a small change.")] = 3,
     allow_missing: Annotated[
         bool, typer.Option("--allow-missing", help="Go on without some of the old model's scans.")
     ] = False,

@@ -6,6 +6,7 @@ from gcade.report.comparison import comparison_report
 from gcade.report.document import Report
 from gcade.report.numbers import counted, fixed, span
 from gcade.studies.retraining import Retraining
+from gcade.studies.verdict import MOST_NOISE
 
 
 def retraining_report(result: Retraining) -> Report:
@@ -27,6 +28,6 @@ def retraining_report(result: Retraining) -> Report:
         *compared.headline,
         ("Trained on", scans, f"{generation.scans_added} added, {generation.scans_missing} missing"),
     ]
-    note = "A change counts if its interval leaves out zero and it exceeds what another seed alone may do."
+    note = f"A change counts if its interval leaves out zero and it exceeds {MOST_NOISE} or what another seed may do."
     sections = [replace(section, detail=False) for section in compared.sections]
     return Report("Retraining", headline, sections, note, warnings)

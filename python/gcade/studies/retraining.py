@@ -18,7 +18,7 @@ from gcade.progress import OnProgress, Progress, quiet
 from gcade.studies.comparison import Comparison, compare
 from gcade.studies.retraining_data import Home, Pool, possible_leaks, require_other_scans
 from gcade.studies.suspects import Suspect, find_suspects
-from gcade.studies.verdict import CONTROLS, seed_noise, verdict
+from gcade.studies.verdict import CONTROLS, MOST_NOISE, seed_noise, verdict
 from gcade.training import Fit, fit
 from gcade.training.survey import survey
 from gcade.training.work import work_folder
@@ -78,8 +78,8 @@ def retrain(
     The recipe, settings, voxel size and intensity scale are kept, and so is the seed unless one is given. Scans that
     an earlier run prepared in `work` are reused. Whatever can be refused is refused before training starts.
 
-    If the two differ on `test`, the old scans are trained again with `controls` other seeds, and the difference must
-    exceed what those do. Where old scans are missing, the controls use all the datasets.
+    If the two differ a little on `test`, the old scans are trained again with `controls` other seeds, and the
+    difference must exceed what those do. Where old scans are missing, the controls use all the datasets.
     """
     if controls < 0 or controls == 1:
         raise InputError(f"controls is {controls}; give 2 or more, or 0 to leave the seed's effect unmeasured.")
@@ -136,7 +136,7 @@ def retrain(
         findings["new"] = detect_cases(trained.detector, test, threads, progress)
         comparison = compare(test, findings, threads=threads)
         (pair,) = comparison.pairs
-        at_stake = controls and verdict(pair) != "no evidence"
+        at_stake = controls and verdict(pair) != verdict(pair, MOST_NOISE)
         noise = seed_noise([control_cpm(number + 1) for number in range(controls)]) if at_stake else None
     assert pair.interval is not None
     generation = Generation(

@@ -9,6 +9,8 @@ from gcade.studies.comparison import Pair
 
 CONTROLS = 3
 """How many times the old data are trained again with other seeds, to see what a seed alone does."""
+MOST_NOISE = 0.1
+"""A larger change in CPM matters whatever its cause, so unsteady controls cannot excuse it."""
 
 
 def seed_noise(cpms: Sequence[float]) -> float:
@@ -22,7 +24,8 @@ def seed_noise(cpms: Sequence[float]) -> float:
 
 
 def verdict(pair: Pair, noise: float | None = None) -> Verdict:
-    """A change counts if its 95% interval leaves out zero and it is larger than the seed's `noise`."""
-    if pair.interval is None or pair.interval.low <= 0 <= pair.interval.high or abs(pair.difference) <= (noise or 0):
+    """A change counts if its 95% interval leaves out zero and it is larger than the seed's `noise`, or `MOST_NOISE`."""
+    excused = abs(pair.difference) <= min(noise or 0, MOST_NOISE)
+    if excused or pair.interval is None or pair.interval.low <= 0 <= pair.interval.high:
         return "no evidence"
     return "better" if pair.difference > 0 else "worse"
