@@ -1,4 +1,5 @@
 #include "bindings/arrays.h"
+#include "core/parallel.h"
 #include "simd/kernels.h"
 
 namespace gcade {
@@ -13,6 +14,10 @@ void bind_registration(py::module_&);
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compiled core of gcade. Private; _core.pyi has the signatures.";
   module.attr("SIMD") = gcade::kernels().name;
+  pybind11::class_<gcade::Cancellation>(module, "Cancellation")
+      .def(pybind11::init())
+      .def("set", &gcade::Cancellation::set)
+      .def("watch", &gcade::Cancellation::watch);
   gcade::bind_boosting(module);
   gcade::bind_features(module);
   gcade::bind_detection(module);

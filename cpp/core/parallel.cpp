@@ -5,13 +5,24 @@
 #include <pthread.h>
 #endif
 
-#include <algorithm>
-#include <atomic>
 #include <exception>
+#include <stdexcept>
 
 namespace gcade {
 
-void parallel_for(int64_t count, [[maybe_unused]] int threads, const std::function<void(int64_t)>& task) {
+namespace {
+
+thread_local std::shared_ptr<std::atomic<bool>> watched;
+
+}  // namespace
+
+void Cancellation::watch() const { watched = flag_; }
+
+void parallel_for(int64_t count, [[maybe_unused]] int threads, const std::function<void(int64_t)>& work) {
+  const auto task = [&work, cancelled = watched.get()](int64_t i) {
+    if (cancelled && *cancelled) throw std::runtime_error("the work was cancelled");
+    work(i);
+  };
 #ifdef _OPENMP
   if (threads > 1 && count > 1) {
     // libgomp hangs in a forked child unless the parent gives up its thread pool first.

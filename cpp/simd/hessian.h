@@ -25,27 +25,38 @@ GCADE_INLINE Derivatives differentiate(const Patch<float>& smooth, Run at) {
   return {first(1), first(y), first(z), second(1), second(y), second(z), mixed(1, y), mixed(1, z), mixed(y, z)};
 }
 
+// The trigonometric solution of the characteristic cubic, in three steps.
+struct Invariants {
+  Floats mean, variance, determinant;  // Of the eigenvalues; the determinant is that of the matrix less its mean.
+};
+struct Angles {
+  Floats mean, diameter, high, low;  // The cosines of half the angles whose thirds give the outer eigenvalues.
+};
 struct Eigenvalues {
   Floats high, middle, low;
 };
 
-// cos(acos(r) / 3) is smooth in sqrt((1 + r) / 2), where this Chebyshev fit is within 3e-8 of it.
-GCADE_INLINE Floats cosine_of_third(Floats r) {
-  return polynomial(root(0.5f + 0.5f * r), {0.500000026f, 0.577346917f, -0.111038511f, 0.0528414091f, -0.0302353976f,
-                                            0.0160472804f, -0.00608934568f, 0.00112763624f});
+GCADE_INLINE Invariants invariants(const Derivatives& d) {
+  const Floats mean = (d.xx + d.yy + d.zz) * (1.0f / 3), a = d.xx - mean, b = d.yy - mean, c = d.zz - mean;
+  return {mean, (a * a + b * b + c * c + 2.0f * (d.xy * d.xy + d.xz * d.xz + d.yz * d.yz)) * (1.0f / 6),
+          a * (b * c - d.yz * d.yz) - d.xy * (d.xy * c - d.yz * d.xz) + d.xz * (d.xy * d.yz - b * d.xz)};
 }
 
-// The trigonometric solution of the characteristic cubic.
-GCADE_INLINE Eigenvalues eigenvalues(const Derivatives& d) {
-  const Floats trace = d.xx + d.yy + d.zz, mean = trace * (1.0f / 3);
-  const Floats a = d.xx - mean, b = d.yy - mean, c = d.zz - mean;
-  const Floats variance = (a * a + b * b + c * c + 2.0f * (d.xy * d.xy + d.xz * d.xz + d.yz * d.yz)) * (1.0f / 6);
-  const Floats diameter = 2.0f * root(variance);
-  const Floats determinant =
-      a * (b * c - d.yz * d.yz) - d.xy * (d.xy * c - d.yz * d.xz) + d.xz * (d.xy * d.yz - b * d.xz);
-  const Floats r = clamp(determinant / (diameter * variance + 1e-30f), -1, 1);
-  const Floats high = mean + diameter * cosine_of_third(r), low = mean - diameter * cosine_of_third(-r);
-  return {high, smaller(larger(trace - high - low, low), high), low};
+GCADE_INLINE Angles angles(const Invariants& m) {
+  const Floats diameter = 2.0f * root(m.variance);
+  const Floats half = 0.5f * clamp(m.determinant / (diameter * m.variance + 1e-30f), -1, 1);
+  return {m.mean, diameter, root(0.5f + half), root(0.5f - half)};
+}
+
+// cos(2 acos(t) / 3), by a Chebyshev fit that is within 3e-8 of it on [0, 1].
+GCADE_INLINE Floats cosine_of_two_thirds(Floats t) {
+  return polynomial(t, {0.500000026f, 0.577346917f, -0.111038511f, 0.0528414091f, -0.0302353976f, 0.0160472804f,
+                        -0.00608934568f, 0.00112763624f});
+}
+
+GCADE_INLINE Eigenvalues eigenvalues(const Angles& a) {
+  const Floats up = a.diameter * cosine_of_two_thirds(a.high), down = a.diameter * cosine_of_two_thirds(a.low);
+  return {a.mean + up, a.mean + smaller(larger(down - up, -down), up), a.mean - down};
 }
 
 // The principal curvatures are mean +- spread, negative on a bright ball.
@@ -53,16 +64,24 @@ struct Curvatures {
   Floats mean, gauss, spread, slope;
 };
 
-GCADE_INLINE Curvatures curvatures(const Derivatives& d, Floats sigma_vox) {
-  const Floats slope = root(d.x * d.x + d.y * d.y + d.z * d.z);
-  const Floats inverse = slope * sigma_vox > kFlatLevels ? 1.0f / larger(slope, splat(1e-10f)) : Floats{};
-  const Floats x = d.x * inverse, y = d.y * inverse, z = d.z * inverse;
-  const Floats xx = x * x, yy = y * y, zz = z * z, xy = 2.0f * x * y, xz = 2.0f * x * z, yz = 2.0f * y * z;
-  const Floats along = xx * d.xx + yy * d.yy + zz * d.zz + xy * d.xy + xz * d.xz + yz * d.yz;
-  const Floats adjugate = xx * (d.yy * d.zz - d.yz * d.yz) + yy * (d.xx * d.zz - d.xz * d.xz) +
-                          zz * (d.xx * d.yy - d.xy * d.xy) + xy * (d.xz * d.yz - d.xy * d.zz) +
-                          xz * (d.xy * d.yz - d.xz * d.yy) + yz * (d.xy * d.xz - d.yz * d.xx);
-  const Floats mean = 0.5f * (d.xx + d.yy + d.zz - along) * inverse, gauss = adjugate * inverse * inverse;
+// The squared gradient, and the trace and determinant of the Hessian in the tangent plane, each times that.
+struct Surface {
+  Floats steepness, trace, determinant;
+};
+
+GCADE_INLINE Surface surface(const Derivatives& d) {
+  const Floats xx = d.x * d.x, yy = d.y * d.y, zz = d.z * d.z, xy = d.x * d.y, xz = d.x * d.z, yz = d.y * d.z;
+  return {xx + yy + zz,
+          xx * (d.yy + d.zz) + yy * (d.xx + d.zz) + zz * (d.xx + d.yy) - 2.0f * (xy * d.xy + xz * d.xz + yz * d.yz),
+          xx * (d.yy * d.zz - d.yz * d.yz) + yy * (d.xx * d.zz - d.xz * d.xz) + zz * (d.xx * d.yy - d.xy * d.xy) +
+              2.0f * (xy * (d.xz * d.yz - d.xy * d.zz) + xz * (d.xy * d.yz - d.xz * d.yy) +
+                      yz * (d.xy * d.xz - d.yz * d.xx))};
+}
+
+GCADE_INLINE Curvatures curvatures(const Surface& s, Floats sigma_vox) {
+  const Floats slope = root(s.steepness);
+  const Floats inverse = slope * sigma_vox > kFlatLevels ? 1.0f / larger(s.steepness, splat(1e-12f)) : Floats{};
+  const Floats mean = 0.5f * s.trace * inverse * inverse * slope, gauss = s.determinant * inverse * inverse;
   return {mean, gauss, root(larger(mean * mean - gauss, Floats{})), slope};
 }
 
@@ -78,16 +97,18 @@ GCADE_INLINE Floats shape_index(const Curvatures& k) {
 void hessian(Patch<float> smooth, float sigma_vox, Runs runs, Outputs out) {
   const float norm = sigma_vox * sigma_vox;
   if (wanted(out, 0, 3)) {
-    for_vectors(runs, [&](Run at, int64_t i) {
-      const Eigenvalues e = eigenvalues(differentiate(smooth, at));
+    const auto first = [&](Run at) { return invariants(differentiate(smooth, at)); };
+    for_vectors(runs, first, angles, [&](const Angles& a, int64_t i) {
+      const Eigenvalues e = eigenvalues(a);
       put(out[0], i, e.high * norm);
       put(out[1], i, e.middle * norm);
       put(out[2], i, e.low * norm);
     });
   }
   if (wanted(out, 3, kHessianKinds)) {
-    for_vectors(runs, [&](Run at, int64_t i) {
-      const Curvatures k = curvatures(differentiate(smooth, at), splat(sigma_vox));
+    const auto first = [&](Run at) { return surface(differentiate(smooth, at)); };
+    const auto second = [&](const Surface& s) { return curvatures(s, splat(sigma_vox)); };
+    for_vectors(runs, first, second, [&](const Curvatures& k, int64_t i) {
       put(out[3], i, k.mean);
       put(out[4], i, k.gauss);
       if (out[5]) store(out[5] + i, shape_index(k));
@@ -111,8 +132,8 @@ void optimum_scale(const Patch<float>* smooth, Runs runs, Outputs out) {
       sigma = pick(splat(static_cast<float>(s)), sigma);
       strongest = larger(laplacian, strongest);
     }
-    const Curvatures k = curvatures(best, sigma);
-    const Eigenvalues e = eigenvalues(best);
+    const Curvatures k = curvatures(surface(best), sigma);
+    const Eigenvalues e = eigenvalues(angles(invariants(best)));
     const Floats k1 = k.mean + k.spread, k2 = k.mean - k.spread, norm = sigma * sigma;
     const auto curved = magnitude(k2) > 1e-6f;
     put(out[0], i, sigma);

@@ -124,6 +124,21 @@ GCADE_INLINE void for_vectors(Runs runs, Body body) {
   }
 }
 
+// Passes each vector of the runs through first(voxel), then second(that), then last(that, place in the outputs). Each
+// step goes over a few runs before the next starts: one long chain of roots and divisions would stall the processor.
+template <class First, class Second, class Last>
+GCADE_INLINE void for_vectors(Runs runs, First first, Second second, Last last) {
+  constexpr int kVectors = 16, kRuns = kVectors * kLanes / kRun;
+  decltype(first(Run{})) early[kVectors];
+  decltype(second(early[0])) late[kVectors];
+  for (int r = 0; r < runs.count; r += kRuns) {
+    const int count = runs.count - r < kRuns ? runs.count - r : kRuns, n = count * kRun / kLanes;
+    for_vectors({runs.at + r, count}, [&](Run at, int64_t i) { early[i / kLanes] = first(at); });
+    for (int v = 0; v < n; ++v) late[v] = second(early[v]);
+    for (int v = 0; v < n; ++v) last(late[v], int64_t{r} * kRun + v * kLanes);
+  }
+}
+
 GCADE_INLINE void put(float* out, int64_t at, Floats v) {
   if (out) store(out + at, v);
 }

@@ -20,6 +20,10 @@ TOP_LEVEL: int
 BLOCK_SHAPE: tuple[int, int, int]
 POOLED: int
 
+class Cancellation:
+    def set(self) -> None: ...
+    def watch(self) -> None: ...
+
 class Table:
     def __init__(
         self, sample: _Floats, positive: NDArray[np.bool_], bins: int, capacity: int, threads: int, /

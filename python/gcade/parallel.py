@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from gcade import _core
 from gcade.errors import InputError
 from gcade.progress import OnProgress, Progress, quiet
 
@@ -54,7 +55,8 @@ def map_cases(
     workers = max(min(threads, len(cases), MAX_CASES_AT_ONCE), 1)
     waiting = enumerate(cases)
     running: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade")
+    cancellation = _core.Cancellation()
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade", initializer=cancellation.watch)
     try:
         progress(Progress(step, 0, len(cases)))
         for done in range(1, len(cases) + 1):
@@ -66,4 +68,5 @@ def map_cases(
             yield running.popleft().result()
             progress(Progress(step, done, len(cases)))
     finally:
+        cancellation.set()
         pool.shutdown(cancel_futures=True)

@@ -32,7 +32,14 @@ def feature_at(array, name, index):
     side = int(size)
 
     def window(half):
-        return array[np.ix_(*(np.clip(np.arange(at - half, at + half + 1), 0, n - 1) for at, n in zip(index, array.shape, strict=True)))]
+        return array[
+            np.ix_(
+                *(
+                    np.clip(np.arange(at - half, at + half + 1), 0, n - 1)
+                    for at, n in zip(index, array.shape, strict=True)
+                )
+            )
+        ]
 
     if family == "haralick":
         return haralick(window(side + 1), side)[kind]
@@ -42,7 +49,9 @@ def feature_at(array, name, index):
         return np.average(values, weights=plus) - np.average(values, weights=minus)
     if kind in ("skewness", "kurtosis") and np.ptp(values) == 0:
         return 0.0
-    return {"mean": np.mean, "deviation": np.std, "skewness": stats.skew, "kurtosis": stats.kurtosis}[kind](values.ravel())
+    return {"mean": np.mean, "deviation": np.std, "skewness": stats.skew, "kurtosis": stats.kurtosis}[kind](
+        values.ravel()
+    )
 
 
 def gaussian(array, sigma):
@@ -74,7 +83,10 @@ def derivatives(array, sigma):
     axes = np.eye(3, dtype=int)
     gradient = np.stack([(at(a) - at(-a)) / 2 for a in axes], axis=-1)
     second = [
-        [at(a) + at(-a) - 2 * at(0 * a) if i == j else (at(a + b) - at(a - b) - at(b - a) + at(-a - b)) / 4 for j, b in enumerate(axes)]
+        [
+            at(a) + at(-a) - 2 * at(0 * a) if i == j else (at(a + b) - at(a - b) - at(b - a) + at(-a - b)) / 4
+            for j, b in enumerate(axes)
+        ]
         for i, a in enumerate(axes)
     ]
     return gradient, np.moveaxis(second, (0, 1), (-2, -1))
@@ -130,7 +142,9 @@ def haar_mask(kind, side):
     shape, axes = kind.split("-")
 
     def part(halves, axes):
-        return np.prod([offset[a] >= 0 if h == "h" else offset[a] <= 0 for h, a in zip(halves, axes, strict=True)], axis=0)
+        return np.prod(
+            [offset[a] >= 0 if h == "h" else offset[a] <= 0 for h, a in zip(halves, axes, strict=True)], axis=0
+        )
 
     if shape == "slab":
         middle = np.abs(offset[axes]) <= side // 2 - round(side / 3)

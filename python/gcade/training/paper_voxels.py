@@ -72,18 +72,17 @@ def train_proposer(run: Run, settings: PaperSettings) -> Proposer:
 def _search_alpha(run: Run, step: str, rows: VoxelRows, stumps: int, settings: PaperSettings) -> Layer:
     """Each alpha's threshold is the highest that is sensitive enough; the most specific ensemble then wins."""
     positive, weights = rows.positive, rows.weights
-    table, count = bin_rows(rows.values, positive, 256, run.threads), run.counter(step, stumps * len(settings.alphas))
-    may_miss = 1 - settings.voxel_sensitivity
-    tried: list[Layer] = []
-    for alpha in settings.alphas:
-        costs = balanced_costs(weights, positive, alpha)
-        ensemble = fit_stumps(table, positive, costs, stumps, run.threads, lambda k: count(len(tried) * stumps + k))
+    table, may_miss = bin_rows(rows.values, positive, 256, run.threads), 1 - settings.voxel_sensitivity
+
+    def layer_for(alpha: float, threads: int) -> Layer:
+        ensemble = fit_stumps(table, positive, balanced_costs(weights, positive, alpha), stumps, threads)
         if stumps == 1:
             ensemble = _moved_stump(ensemble, rows[positive], may_miss)
-        scores = ensemble.predict(rows.values, run.threads)
+        scores = ensemble.predict(rows.values, threads)
         threshold = weighted_quantile(scores[positive], weights[positive], may_miss)
-        tried.append(Layer(ensemble, threshold, share_of(weights[~positive], scores[~positive] < threshold)))
-    return max(tried, key=lambda layer: layer.removed)
+        return Layer(ensemble, threshold, share_of(weights[~positive], scores[~positive] < threshold))
+
+    return max(run.map(step, layer_for, settings.alphas), key=lambda layer: layer.removed)
 
 
 def _moved_stump(stump: Ensemble, positives: VoxelRows, may_miss: float) -> Ensemble:

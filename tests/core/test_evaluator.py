@@ -93,7 +93,9 @@ def test_pooling_equals_the_dense_maps(levels, maps, layered):
         for number, region in enumerate(product(spans, repeat=3)):
             values = window[:, *region].reshape(246, -1)
             np.testing.assert_array_equal(pooled[:, :2, number].T, [values.max(axis=1), values.min(axis=1)])
-            assert (np.abs(pooled[:, 2, number] - values.mean(axis=1, dtype=float)) <= 1e-5 * np.abs(values).max(axis=1)).all()
+            assert (
+                np.abs(pooled[:, 2, number] - values.mean(axis=1, dtype=float)) <= 1e-5 * np.abs(values).max(axis=1)
+            ).all()
 
 
 def test_coordinates_are_interpolated_from_their_grid(levels):
@@ -101,7 +103,9 @@ def test_coordinates_are_interpolated_from_their_grid(levels):
     voxels = np.random.default_rng(1).integers(levels.size, size=200)
     found = cascade_of(()).sample(_core.Scan(levels, nodes, -0.5, 10), [243, 244, 245], voxels, 1)
     at = (np.array(np.unravel_index(voxels, SHAPE)) + 0.5) / 10
-    np.testing.assert_allclose(found.T, [ndimage.map_coordinates(axis, at, order=1, mode="nearest") for axis in nodes], atol=1e-5)
+    np.testing.assert_allclose(
+        found.T, [ndimage.map_coordinates(axis, at, order=1, mode="nearest") for axis in nodes], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(("columns", "voxel"), [([BANK], 0), ([243], 0), ([-1], 0), ([0], -1), ([0], 37 * 35 * 75)])

@@ -78,7 +78,11 @@ def test_optimum_scale(case):
 @pytest.mark.parametrize("family", ["stats", "haar", "haralick"])
 def test_windows(case, family):
     array, maps = case
-    places = [(0, 0, 0), tuple(np.subtract(array.shape, 1)), *np.random.default_rng(0).integers(array.shape, size=(4, 3))]
+    places = [
+        (0, 0, 0),
+        tuple(np.subtract(array.shape, 1)),
+        *np.random.default_rng(0).integers(array.shape, size=(4, 3)),
+    ]
     for name in named(f"{family}/"):
         expected = [reference.feature_at(array, name, place) for place in places]
         found = [maps[name][tuple(place)] for place in places]

@@ -1,0 +1,108 @@
+import copy
+import io
+import json
+import zipfile
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gcade
+from gcade import archive, model_file
+from gcade.phantoms import chest
+
+
+@pytest.fixture(scope="module", params=["auto", "paper"])
+def content(request, trained):
+    return model_file.encode(trained(request.param).model)
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model.gcade"
+
+    def load(content):
+        path.write_bytes(content)
+        return gcade.Detector.load(path)
+
+    return load
+
+
+def test_a_model_holds_no_case_name_or_path(content, phantoms):
+    assert phantoms.cases[0].name.encode() not in content
+    assert str(phantoms.folder.parent).encode() not in content
+
+
+@given(share=st.floats(0, 0.999))
+def test_a_truncated_model_is_refused(content, load, share):
+    with pytest.raises(gcade.InputError, match="damaged"):
+        load(content[: int(share * len(content))])
+
+
+@settings(max_examples=60)
+@given(share=st.floats(0, 0.9999), bit=st.integers(0, 7))
+def test_a_flipped_bit_is_refused_unless_it_is_in_the_zip_s_own_notes(content, load, share, bit):
+    altered = bytearray(content)
+    altered[int(share * len(content))] ^= 1 << bit
+    with suppress(gcade.InputError):
+        assert model_file.encode(load(bytes(altered)).model) == content
+
+
+def test_a_newer_model_says_to_upgrade(content, load):
+    with pytest.raises(gcade.InputError, match=r"format 2.*Upgrade"):
+        load(archive.pack({**archive.unpack(content), "version": 2}))
+
+
+def test_oversized_models_are_refused(content, load, monkeypatch):
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("manifest.json", json.dumps([0] * 100_000))
+    monkeypatch.setattr(model_file, "MAX_BYTES", 5000)
+    with pytest.raises(gcade.InputError, match="unpacks to more"):
+        load(bomb.getvalue())
+    with pytest.raises(gcade.InputError, match="at most 5,000"):
+        load(content)
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(gcade.InputError, match=r"nothing\.gcade"):
+        gcade.Detector.load(tmp_path / "nothing.gcade")
+
+
+def places(node, path=()):
+    yield path
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield from places(node[key], (*path, key))
+
+
+NUMBERS = [0, -1, 1, 7, 8, 243, 246, 300, 50_000, 2**31 - 1, 2**70, 0.5, -1e30, 1e300]
+
+
+@settings(max_examples=250)
+@given(data=st.data())
+def test_any_rewritten_model_is_refused_or_runs(content, load, data):
+    """A rewritten zip has right checksums, so only validation stands between it and the core."""
+    manifest = copy.deepcopy(archive.unpack(content))
+    *parents, key = data.draw(
+        st.sampled_from([path for path in places(manifest) if path and "record" not in path[:-1]])
+    )
+    holder = manifest
+    for parent in parents:
+        holder = holder[parent]
+    if isinstance(array := holder[key], np.ndarray):
+        with np.errstate(all="ignore"):
+            array.flat[data.draw(st.integers(0, array.size - 1))] = np.float64(
+                data.draw(st.sampled_from([*NUMBERS, np.nan]))
+            ).astype(array.dtype)
+        holder[key] = data.draw(st.sampled_from([array, array, array.ravel()[:-1], array[None], array.view("i2")]))
+    else:
+        holder[key] = data.draw(st.sampled_from([*NUMBERS, None, "text", [], {}, True]))
+    with suppress(gcade.InputError):
+        detector = load(archive.pack(manifest))
+        if detector.model.preparation.voxel_mm >= 0.5:
+            for finding in detector.detect(chest(0, size=0.15).volume):
+                assert np.isfinite([*finding.center_mm, finding.diameter_mm]).all()
+                assert 0 <= finding.probability <= 1
