@@ -17,6 +17,7 @@ from gcade.evaluation.froc import RATES
 from gcade.stages.prepare import MAX_VOXEL_MM, MIN_VOXEL_MM
 
 Rows = Annotated[int, Ge(100), Le(100_000_000)]
+Rate = Annotated[float, Ge(1), Le(100_000)]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Settings:
     negative_voxels: Rows = 100_000
     positive_voxels: Rows = 100_000
     visited_voxels: Annotated[int, Ge(100_000)] = 60_000_000
+    candidates_per_scan: Rate = 4000.0
     candidate_rows: Rows = 20_000
 
 
@@ -55,10 +57,10 @@ class AutoSettings(Settings):
     lesion_weights: Literal["equal", "volume"] = "equal"
     max_layers: Annotated[int, Ge(0), Le(30)] = 4
     cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
-    run_time_price: Annotated[float, Ge(0), Le(1)] = 0.002
+    run_time_price: Annotated[float, Ge(0), Le(1)] = 0.01
     voxel_trees: TreeSettings = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
     out_of_fold: bool = True
-    candidates_per_scan: Annotated[float, Ge(1), Le(100_000)] = 480.0
+    candidates_per_scan: Rate = 490.0
     augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 6000
     candidate_trees: TreeSettings = TreeSettings(
         800, 5, 0.05, l2=20, row_share=0.2, panel_share=0.15, column_share=0.25

@@ -1,6 +1,8 @@
 """The `gcade` command. Each subcommand is the function `command` of one module in this package."""
 
+import io
 import sys
+import warnings
 from importlib import import_module
 
 import typer
@@ -45,6 +47,10 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_root)
+    # These warn of every irregular header, where gcade either copes or refuses in its own words.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"(pydicom|highdicom)\b")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         app.command(name)(import_module(f"gcade.cli.{name.replace('-', '_')}").command)
     try:

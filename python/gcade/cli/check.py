@@ -34,7 +34,6 @@ def command(
 
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: The page's name must end in .html.")
-    data_options.quiet_dicom_libraries()
     opened = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with progress_bars() as progress:
         result = check(opened, picture=lesion_pictures if page else None, threads=threads, progress=progress)

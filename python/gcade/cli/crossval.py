@@ -41,7 +41,6 @@ def command(
 
     if output.exists() and not output.is_dir():
         raise InputError(f"{output} is a file. Name a folder for the results.")
-    data_options.quiet_dicom_libraries()
     cases = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with resumable(output / "training", work) as folder, progress_bars() as progress:
         result = crossval(cases, folds, recipe, seed, settings=config, threads=threads, work=folder, progress=progress)

@@ -1,6 +1,5 @@
 """Options that say how to read scans and annotations. A dataset's gcade.toml can hold the same."""
 
-import warnings
 from typing import Annotated
 
 import typer
@@ -13,8 +12,3 @@ Series = Annotated[
     str | None,
     typer.Option(metavar="RULE", help="Which of several DICOM series: UID, number, description, or thinnest."),
 ]
-
-
-def quiet_dicom_libraries() -> None:
-    """They warn of every irregular header, where gcade either copes or refuses in its own words."""
-    warnings.filterwarnings("ignore", category=UserWarning, module=r"(pydicom|highdicom)\b")

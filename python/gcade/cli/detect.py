@@ -45,7 +45,6 @@ def command(
     from gcade.detector import Detector
     from gcade.studies.batch import detect_files
 
-    data_options.quiet_dicom_libraries()
     detector = Detector.load(model)
     with progress_bars() as progress:
         batch = detect_files(

@@ -55,7 +55,6 @@ def command(
         replaced = hashlib.sha256(output.read_bytes()).hexdigest() if output.exists() else None
     if replaced in (old.identity, *(generation.parent for generation in old.record.lineage)):
         raise InputError(f"{output} is the old model or an earlier one, and is never overwritten. Choose a new name.")
-    data_options.quiet_dicom_libraries()
     *training, testing = (
         Dataset.open(folder, label=label or None, series=series, strict=False) for folder in (*datasets, test)
     )

@@ -55,7 +55,6 @@ def command(
 
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name the model file, such as {output / 'model.gcade'}.")
-    data_options.quiet_dicom_libraries()
     cases = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with resumable(output, work) as folder, progress_bars() as progress:
         detector = train(cases, recipe, seed, settings=config, threads=threads, work=folder, progress=progress)

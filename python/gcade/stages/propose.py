@@ -30,10 +30,9 @@ class Candidates:
 
 @dataclass(frozen=True, eq=False)
 class Proposer:
-    """The last of `layers` gives the likelihood. Peaks of it, `smoothed` or not, count from `min_height` up."""
+    """The last of `layers` gives the likelihood. It is smoothed, and its peaks count from `min_height` up."""
 
     layers: tuple[Layer, ...]
-    smoothed: bool
     min_height: float = 0.0
 
     def __post_init__(self) -> None:
@@ -42,7 +41,7 @@ class Proposer:
         self.cascade  # noqa: B018 - the core checks the layers
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.layers, self.smoothed, self.min_height)
+        return type(self), (self.layers, self.min_height)
 
     @cached_property
     def cascade(self) -> _core.Cascade:
@@ -53,9 +52,8 @@ class Proposer:
         """The candidates, best first, of all but the `rim_vox` outermost voxels."""
         voxels, scores = self.cascade.sift(prepared.scan, threads, rim_vox=rim_vox)
         likelihood = _core.logistic(scores)
-        # The scores themselves do not saturate into plateaus as their likelihood does.
-        surface = _core.smooth(prepared.shape, voxels, likelihood, threads) if self.smoothed else scores
+        surface = _core.smooth(prepared.shape, voxels, likelihood, threads)
         at = _core.local_maxima(prepared.shape, voxels, surface, threads)
-        heights = (surface if self.smoothed else likelihood)[at]
+        heights = surface[at]
         best = np.argsort(-heights, kind="stable")[:MAX_CANDIDATES]
         return Candidates(voxels, likelihood, voxels[at], heights).only(best[heights[best] >= self.min_height])

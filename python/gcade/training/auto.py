@@ -14,7 +14,7 @@ from gcade.stages.propose import Proposer
 from gcade.stages.shaped import ShapeRescorer
 from gcade.training.auto_rows import CandidateRows, distorted_rows, own_rows
 from gcade.training.auto_voxels import train_proposers
-from gcade.training.candidates import Peaks, find_peaks
+from gcade.training.candidates import Peaks, find_peaks, height_for
 from gcade.training.run import Run
 from gcade.training.stages import Stages
 
@@ -30,9 +30,7 @@ def train_auto(run: Run, settings: AutoSettings) -> Stages:
     """The final candidate classifier is the mean of those that each leave one fold out."""
     proposer, by_fold = train_proposers(run, settings)
     peaks = find_peaks(run, by_fold)
-    heights = np.sort(np.concatenate([one.heights for one in peaks]))[::-1]
-    allowed = max(int(settings.candidates_per_scan * run.scans_worth), 2 * run.lesions)
-    min_height = float(heights[allowed - 1]) if allowed <= len(heights) else 0.0
+    min_height = height_for(run, peaks, settings.candidates_per_scan)
     rescorers = run.work.step(
         "rescorers", tuple[ShapeRescorer, ...], lambda: _rescorers(run, settings, by_fold, peaks, min_height)
     )
@@ -45,7 +43,7 @@ def train_auto(run: Run, settings: AutoSettings) -> Stages:
 def _rescorers(
     run: Run, settings: AutoSettings, proposers: Sequence[Proposer], peaks: Sequence[Peaks], min_height: float
 ) -> tuple[ShapeRescorer, ...]:
-    rows = own_rows(run, proposers, peaks, settings.candidate_rows, min_height)
+    rows = own_rows(run, proposers, peaks, settings.candidate_rows)
     width = len(_core.measure_names())
     _, scores = _fit(run, "Candidates: first trees", rows, width, _SCOUT, rows.positive, rows.weights)
     if rows.values.shape[1] > width and run.folds > 1:

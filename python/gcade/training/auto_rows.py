@@ -64,11 +64,9 @@ def _rows(
     )
 
 
-def own_rows(
-    run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], count: int, min_height: float
-) -> CandidateRows:
-    """Up to `count` of the candidates that the scans give as they are."""
-    weights = choose_rows(run, peaks, count, min_height)
+def own_rows(run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], count: int) -> CandidateRows:
+    """Up to `count` of the candidates that the scans give as they are. Low ones count too, as there are few false ones."""
+    weights = choose_rows(run, peaks, count)
 
     def rows_of(view: View, threads: int) -> CandidateRows:
         chosen = weights[view.number] > 0

@@ -71,7 +71,7 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
         return tuple(layers), _voxel_trees(run, rows, layers, settings)
 
     cascade, last = run.work.step("voxel-trees", tuple[tuple[Layer, ...], tuple[Layer, ...]], last_layers)
-    final, *by_fold = (Proposer((*cascade, layer), smoothed=True) for layer in last)
+    final, *by_fold = (Proposer((*cascade, layer)) for layer in last)
     return final, tuple(by_fold) or (final,) * run.folds
 
 

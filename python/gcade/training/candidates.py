@@ -37,6 +37,13 @@ def find_peaks(run: Run, proposers: Sequence[Proposer]) -> list[Peaks]:
     return list(run.map("Finding candidates", peaks_of, run.views))
 
 
+def height_for(run: Run, peaks: Sequence[Peaks], candidates_per_scan: float) -> float:
+    """The height from which the scans give that many candidates on average, and at least two for each lesion."""
+    heights = np.sort(np.concatenate([one.heights for one in peaks]))[::-1]
+    allowed = max(int(candidates_per_scan * run.scans_worth), 2 * run.lesions)
+    return float(heights[allowed - 1]) if allowed <= len(heights) else 0.0
+
+
 def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float = 0.0) -> list[NDArray[np.float64]]:
     """A weight for each candidate: 0 if it is left out, else how many of its class it stands for.
 

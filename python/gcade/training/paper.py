@@ -1,7 +1,7 @@
 """The `paper` recipe."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from gcade.boosting.fitting import TreeSettings, empty_table, fit_stumps, fit_tr
 from gcade.recipes import PaperSettings
 from gcade.stages.pooled import PooledRescorer, pool
 from gcade.stages.propose import Proposer
-from gcade.training.candidates import candidates_of, choose_rows, find_peaks
+from gcade.training.candidates import Peaks, candidates_of, choose_rows, find_peaks, height_for
 from gcade.training.paper_voxels import balanced_costs, train_proposer, voxel_columns
 from gcade.training.run import Run
 from gcade.training.stages import Stages
@@ -42,13 +42,17 @@ class _Rows:
 def train_paper(run: Run, settings: PaperSettings) -> Stages:
     """Only the candidate classifier is also trained without each fold, for the operating points."""
     proposer = train_proposer(run, settings)
+    peaks = find_peaks(run, (proposer,) * run.folds)
+    proposer = replace(proposer, min_height=height_for(run, peaks, settings.candidates_per_scan))
     kind = tuple[PooledRescorer, ...]
-    final, *by_fold = run.work.step("rescorers", kind, lambda: _rescorers(run, settings, proposer))
+    final, *by_fold = run.work.step("rescorers", kind, lambda: _rescorers(run, settings, proposer, peaks))
     return Stages(proposer, final, (proposer,) * run.folds, tuple(by_fold))
 
 
-def _rescorers(run: Run, settings: PaperSettings, proposer: Proposer) -> tuple[PooledRescorer, ...]:
-    rows = _choose(run, settings, proposer)
+def _rescorers(
+    run: Run, settings: PaperSettings, proposer: Proposer, peaks: Sequence[Peaks]
+) -> tuple[PooledRescorer, ...]:
+    rows = _choose(run, settings, proposer, peaks)
     positive, folds = rows.positive, np.array([view.fold for view in run.views])[rows.views]
     pooled = (voxel_columns(run, len(proposer.layers))[:, None] * _core.POOLED + np.arange(_core.POOLED)).ravel()
 
@@ -71,28 +75,24 @@ def _rescorers(run: Run, settings: PaperSettings, proposer: Proposer) -> tuple[P
     for values in pooled_rows("Candidates: pooling", np.arange(len(positive))):
         table.append(values, run.threads)
 
-    def fit(name: str, learn_from: NDArray[np.bool_]) -> PooledRescorer:
-        weights = rows.weights * (learn_from if len(set(positive[learn_from])) == 2 else 1)
-        count = run.counter(f"Candidates: boosting {name}", settings.candidate_stumps)
+    def fit(fold: int, threads: int) -> PooledRescorer:
+        weights = rows.weights * (folds != fold if len(set(positive[folds != fold])) == 2 else 1)
         if positive.all():  # The earlier stages left no false candidate to tell them from.
             classifier = Ensemble.constant(0.0)
         else:
             classifier = fit_stumps(
-                table, positive, balanced_costs(weights, positive), settings.candidate_stumps, run.threads, count
+                table, positive, balanced_costs(weights, positive), settings.candidate_stumps, threads
             )
-        sizer, _ = fit_trees(
-            table, np.sqrt(rows.diameters_vox), weights * positive, _SIZER, run.seed_for(name), run.threads
-        )
+        sizes, seed = np.sqrt(rows.diameters_vox), run.seed_for("sizer", fold + 1)
+        sizer, _ = fit_trees(table, sizes, weights * positive, _SIZER, seed, threads)
         return PooledRescorer(classifier.reading(pooled), sizer.reading(pooled))
 
-    by_fold = [fit(f"without fold {fold + 1}", folds != fold) for fold in range(run.folds)]
-    return fit("on all", folds >= 0), *by_fold
+    return tuple(run.map("Candidates: boosting", fit, range(-1, run.folds)))
 
 
-def _choose(run: Run, settings: PaperSettings, proposer: Proposer) -> _Rows:
+def _choose(run: Run, settings: PaperSettings, proposer: Proposer, peaks: Sequence[Peaks]) -> _Rows:
     proposers = (proposer,) * run.folds
-    peaks = find_peaks(run, proposers)
-    weights = choose_rows(run, peaks, settings.candidate_rows)
+    weights = choose_rows(run, peaks, settings.candidate_rows, proposer.min_height)
 
     def rows_of(view: View, threads: int) -> tuple[NDArray[np.generic], ...]:
         voxels = candidates_of(run, view, proposers, threads).peaks

@@ -66,7 +66,7 @@ def train_proposer(run: Run, settings: PaperSettings) -> Proposer:
         layers.append(layer)
     all_positives.cache_clear()
     ensemble = run.work.step("voxel-ensemble", Ensemble, lambda: _voxel_ensemble(run, settings, layers))
-    return Proposer((*layers, Layer(ensemble, _KEEP_ALL)), smoothed=False)
+    return Proposer((*layers, Layer(ensemble, _KEEP_ALL)))
 
 
 def _search_alpha(run: Run, step: str, rows: VoxelRows, stumps: int, settings: PaperSettings) -> Layer:
