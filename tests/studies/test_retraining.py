@@ -8,7 +8,7 @@ import pytest
 
 import gcade
 from gcade import Dataset, Detector, InputError, phantoms
-from gcade.dataset.tables import read_spheres
+from gcade.dataset.tables import read_spheres, write_spheres
 from gcade.evaluation.bootstrap import Interval
 from gcade.io import write_volume
 from gcade.lesions import Lesion
@@ -17,7 +17,6 @@ from gcade.review.session import Session
 from gcade.studies.comparison import Pair, compare
 from gcade.studies.retraining import retrain
 from gcade.studies.retraining_data import Pool
-from gcade.studies.sphere_table import write_spheres
 from gcade.studies.suspects import UNLIKELY, UNMARKED
 from gcade.studies.verdict import seed_noise, verdict
 from gcade.training import fit

@@ -37,12 +37,11 @@ def command(
       gcade merge ana.csv ben.csv chi.csv --rule majority -o annotations.csv
       gcade merge new/reviews --at-least 2 -o new/annotations.csv --excluded new/annotations_excluded.csv
     """
-    from gcade.dataset.tables import read_cases, read_spheres
+    from gcade.dataset.tables import read_cases, read_spheres, write_spheres
     from gcade.io.atomic import atomic_path
     from gcade.report.merging import merge_report
     from gcade.studies.merge_sources import read_sources
     from gcade.studies.merging import merge
-    from gcade.studies.sphere_table import write_spheres
 
     if rule is None and at_least is None:
         raise InputError("Say which spheres to keep: --rule and, or, voting or majority; or else --at-least K.")

@@ -42,11 +42,11 @@ def command(
     import hashlib
 
     from gcade.dataset import Dataset
+    from gcade.dataset.tables import write_spheres
     from gcade.detector import Detector
     from gcade.io.reading import reading
     from gcade.report.retraining import retraining_report
     from gcade.studies.retraining import retrain
-    from gcade.studies.sphere_table import write_spheres
 
     old = Detector.load(model)
     if page is not None and (page.suffix.lower() not in (".html", ".htm") or page.resolve() == output.resolve()):

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gcade.dataset import Dataset
+from gcade.dataset.tables import write_spheres
 from gcade.errors import InputError
 from gcade.io import write_volume
 from gcade.io.tables import write_csv
@@ -19,16 +20,6 @@ from gcade.progress import OnProgress, quiet
 KINDS: Mapping[str, Callable[..., Phantom]] = {"chest": chest, "angiogram": angiogram}
 
 
-def _write_spheres(path: Path, names: Sequence[str], lesions_by_case: Sequence[Sequence[Lesion]]) -> None:
-    found = [(name, lesion) for name, lesions in zip(names, lesions_by_case, strict=True) for lesion in lesions]
-    others = list(dict.fromkeys(column for _, lesion in found for column in lesion.columns))
-    rows = (
-        [name, *(round(mm, 3) for mm in (*lesion.center_mm, lesion.diameter_mm)), *map(lesion.columns.get, others)]
-        for name, lesion in found
-    )
-    write_csv(path, ["seriesuid", "coordX", "coordY", "coordZ", "diameter_mm", *others], rows)
-
-
 def _fill(
     folder: Path, names: Sequence[str], make: Callable[[int], Phantom], threads: int | None, progress: OnProgress
 ) -> None:
@@ -40,9 +31,11 @@ def _fill(
 
     written = map_cases(write, range(len(names)), step="Making phantoms", threads=threads, progress=progress)
     lesions, excluded = zip(*written, strict=True)
-    _write_spheres(folder / "annotations.csv", names, lesions)
+    write_spheres(folder / "annotations.csv", [(names[k], one) for k, own in enumerate(lesions) for one in own])
     if any(excluded):
-        _write_spheres(folder / "annotations_excluded.csv", names, excluded)
+        write_spheres(
+            folder / "annotations_excluded.csv", [(names[k], one) for k, own in enumerate(excluded) for one in own]
+        )
     write_csv(folder / "cases.csv", ["case", "patient"], ([name, name] for name in names))
 
 
