@@ -36,6 +36,11 @@ void bind_detection(py::module_& module) {
   using namespace py::literals;
   module.attr("POOLED") = kPooled;
 
+  module.def("span", [](const py::array& array, int threads) {
+    const Span span = without_gil([&, volume = strided(array)] { return span_of(volume, threads); });
+    return py::make_tuple(span.low, span.finite ? span.high : HUGE_VAL, span.whole);
+  });
+
   module.def("resample", [](const py::array& array, std::array<double, 3> step, Index shape,
                             const std::vector<float>& intensities, const std::vector<float>& levels, int threads) {
     Array<Level> out(shape);

@@ -43,15 +43,17 @@ void bind_features(py::module_& module) {
            "coordinates"_a = py::none(), "first_vox"_a = 0, "step_vox"_a = 1)
       .def_readonly("levels", &HeldScan::levels);
 
-  module.def("feature_maps", [](HeldScan& held, std::vector<int> features, int first_z, int end_z,
-                                float first_intensity, float step, int threads) {
-    const Index& shape = held.scan.levels.shape;
-    Array<float> maps({static_cast<int>(features.size()), end_z - first_z, shape[1], shape[2]});
-    without_gil([&, out = maps.mutable_data()] {
-      compute_maps(held.scan, Selection(features), first_z, end_z, {first_intensity, step}, out, threads);
-    });
-    return maps;
-  });
+  module.def("feature_maps",
+             [](HeldScan& held, std::vector<int> features, Index low, py::array_t<float, py::array::c_style> maps,
+                float first_intensity, float step, int threads) {
+               require(maps.ndim() == 4 && static_cast<size_t>(maps.shape(0)) == features.size(),
+                       "there must be one map per feature");
+               Box part{low, low};
+               for (int axis = 0; axis < 3; ++axis) part.high[axis] += static_cast<int>(maps.shape(axis + 1));
+               without_gil([&, out = maps.mutable_data()] {
+                 compute_maps(held.scan, Selection(features), part, {first_intensity, step}, out, threads);
+               });
+             });
 }
 
 }  // namespace gcade

@@ -26,6 +26,23 @@ struct Axis {
 
 }  // namespace
 
+Span span_of(const StridedVolume& volume, int threads) {
+  const auto [nz, ny, nx] = volume.shape;
+  require(nz > 0 && ny > 0 && nx > 0, "the volume is empty");
+  const bool flat = volume.strides[1] == nx * volume.strides[2] && int64_t{ny} * nx <= INT32_MAX / 2;
+  std::vector<Span> slices(nz, {HUGE_VAL, -HUGE_VAL, true, true});
+  parallel_for(nz, threads, [&, rows = flat ? 1 : ny, n = flat ? ny * nx : nx](int64_t z) {
+    for (int y = 0; y < rows; ++y) {
+      kernels().widen_span(volume.type, volume.data + z * volume.strides[0] + y * volume.strides[1],
+                           volume.strides[2] / volume.item_bytes, n, slices[z]);
+    }
+  });
+  Span all = slices[0];
+  for (const Span& s : slices)
+    all = {std::min(all.low, s.low), std::max(all.high, s.high), all.whole && s.whole, all.finite && s.finite};
+  return all;
+}
+
 Ramp make_ramp(const std::vector<float>& intensities, const std::vector<float>& levels) {
   const size_t knots = intensities.size();
   require(knots >= 2 && knots <= kMaxKnots && levels.size() == knots, "an intensity map needs 2 to 16 points");

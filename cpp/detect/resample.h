@@ -17,6 +17,8 @@ struct StridedVolume {
   std::array<int64_t, 3> strides;
 };
 
+Span span_of(const StridedVolume& volume, int threads);
+
 // The ramp through the points (intensities[k], levels[k]); intensities must rise.
 Ramp make_ramp(const std::vector<float>& intensities, const std::vector<float>& levels);
 

@@ -4,13 +4,14 @@
 
 namespace gcade {
 
-void compute_maps(Scan& scan, const Selection& selection, int first_z, int end_z, LevelScale scale, float* out,
-                  int threads) {
-  const Index& shape = scan.levels.shape;
-  require(0 <= first_z && first_z < end_z && end_z <= shape[0], "the slices are not in the volume");
+void compute_maps(Scan& scan, const Selection& selection, const Box& part, LevelScale scale, float* out, int threads) {
+  for (int axis = 0; axis < 3; ++axis) {
+    require(0 <= part.low[axis] && part.size(axis) > 0 && part.high[axis] <= scan.levels.shape[axis],
+            "the box is not in the volume");
+  }
   selection.prepare(scan, threads);
-  const Box slab{{first_z, 0, 0}, {end_z, shape[1], shape[2]}};
-  const Tiling blocks(slab, kBlockShape);
+  const View<float> first_map{out, {part.size(0), part.size(1), part.size(2)}};
+  const Tiling blocks(part, kBlockShape);
   parallel_for(blocks.size(), threads, [&](int64_t number) {
     thread_local Buffer memory;
     const Box box = blocks[number];
@@ -25,8 +26,9 @@ void compute_maps(Scan& scan, const Selection& selection, int first_z, int end_z
       for (size_t i = 0; i < selection.features().size(); ++i) {
         const Unit unit = bank()[selection.features()[i]].unit;
         const float factor = unit == Unit::kNone ? 1 : scale.step, shift = unit == Unit::kIntensity ? scale.first : 0;
-        float* map = out + i * slab.voxels() + scan.levels.offset(box.low[0] + z - first_z, box.low[1], box.low[2]);
-        kernels().rescale(values + i * stride, width, factor, shift, map, shape[2], box.size(1), box.size(2));
+        float* map = &first_map(box.low[0] + z - part.low[0], box.low[1] - part.low[1], box.low[2] - part.low[2]) +
+                     i * part.voxels();
+        kernels().rescale(values + i * stride, width, factor, shift, map, part.size(2), box.size(1), box.size(2));
       }
     }
   });

@@ -43,7 +43,7 @@ void ball_extreme(bool largest, int radius, const Level* source, const Box& whol
 // it, shortens `n` to the values that are valid, and returns the offset of the polyhedron's far end.
 int64_t polyhedron_extreme(bool largest, int radius, Level* values, int64_t& n, int64_t plane, int64_t row) {
   int64_t span = 0;
-  for (int k = 14; k < 27; ++k) {
+  for (int k = 26; k > 13; --k) {
     const int z = k / 9 - 1, y = k / 3 % 3 - 1, x = k % 3 - 1;
     const int64_t step = z * plane + y * row + x;
     const int length = radius >> (std::abs(z) + std::abs(y) + std::abs(x));

@@ -33,6 +33,14 @@ void cut_plane(View<const Source> volume, int z, int y, int x, int rows, int wid
   const int right = std::clamp(volume.shape[2] - x, left + 1, width);
   const Source* corner = &volume(volume.clamp(0, z), volume.clamp(1, y + top), volume.clamp(2, x + left));
   copy_rows(corner, volume.shape[2], out + top * width + left, width, bottom - top, right - left);
+  if (z >= 0 && z + 1 < volume.shape[0]) {
+    // Callers go on to the next slice, whose short rows the processor would not foresee.
+    const auto* next = reinterpret_cast<const char*>(corner + volume.offset(1, 0, 0));
+    for (int r = top; r < bottom; ++r, next += volume.shape[2] * sizeof(Source)) {
+      for (size_t byte = 0; byte < (right - left) * sizeof(Source) + 63; byte += 64)
+        __builtin_prefetch(next + byte, 0, 2);
+    }
+  }
   if (left > 0 || right < width) {
     for (int r = top; r < bottom; ++r) {
       const Source* from = corner + int64_t{r - top} * volume.shape[2];

@@ -44,41 +44,52 @@ const float* weights_of(const Filter& filter, int output) {
 template <class T>
 void filter_box(View<const T> source, const Filter& along_z, const Filter& along_y, const Filter& along_x,
                 const Box& box, float* target, int64_t plane, int64_t row) {
-  thread_local Buffer raw_memory, rows_memory, slab_memory;
+  constexpr int kSlicesAtOnce = 4;
+  thread_local Buffer raw_memory, slab_memory, across_memory;
   const auto filter_rows = kernels().filter_rows;
-  const int width = round_up(box.size(2), kRun), height = box.size(1);
-  const int raw_width = round_up(width + along_x.taps - 1, kRun);
+  // Filtering along x reads unaligned, so it comes last, when the fewest rows are left.
+  const int width = round_up(box.size(2) + along_x.taps - 1, kRun), height = box.size(1);
   const int first_y = along_y.input_of(box.low[1]), first_z = along_z.input_of(box.low[0]);
   const int rows = along_y.input_of(box.high[1] - 1) + along_y.taps - first_y;
   const int slices = along_z.input_of(box.high[0] - 1) + along_z.taps - first_z;
-  const int64_t area = int64_t{height} * width;
-  float* raw = raw_memory.reserve<float>(rows * raw_width);
-  float* along_rows = along_x.taps > 1 ? rows_memory.reserve<float>(rows * width) : raw;
-  float* slab = slab_memory.reserve<float>(slices * area);
+  const int area = height * width;
+  float* raw = raw_memory.reserve<float>(rows * width);
+  float* slab = slab_memory.reserve<float>(int64_t{slices} * area);
+  float* across = across_memory.reserve<float>(kSlicesAtOnce * area);
 
-  int z = box.low[0];
-  for (int s = 0; s < slices; ++s) {
-    float* slice = slab + s * area;
-    if (s > 0 && source.clamp(0, first_z + s) == source.clamp(0, first_z + s - 1)) {
-      std::copy_n(slice - area, area, slice);
-    } else {
-      cut_plane(source, first_z + s, first_y, box.low[2] + along_x.first, rows, raw_width, raw);
-      if (along_x.taps > 1) {
-        filter_rows({raw, raw_width, 1, along_x.weights.data(), along_x.taps, true, along_rows, width, rows, width});
+  int ready = 0;
+  const auto fill_slab = [&](int end) {
+    for (; ready < end; ++ready) {
+      float* slice = slab + int64_t{ready} * area;
+      if (ready > 0 && source.clamp(0, first_z + ready) == source.clamp(0, first_z + ready - 1)) {
+        std::copy_n(slice - area, area, slice);
+        continue;
       }
+      cut_plane(source, first_z + ready, first_y, box.low[2] + along_x.first, rows, width, raw);
       for (int phase = 0; phase < std::min(along_y.expand, height); ++phase) {
         const int y = box.low[1] + phase;
-        filter_rows({along_rows + (along_y.input_of(y) - first_y) * width, along_y.shrink * width, width,
+        filter_rows({raw + (along_y.input_of(y) - first_y) * width, along_y.shrink * width, width,
                      weights_of(along_y, y), along_y.taps, along_y.expand == 1, slice + phase * width,
                      along_y.expand * width, ceil_div(height - phase, along_y.expand), width});
       }
     }
-    // Finish each output slice as soon as its inputs exist, while they are still in the cache.
-    for (; z < box.high[0] && along_z.input_of(z) + along_z.taps <= first_z + s + 1; ++z) {
-      const bool flat = row == width;
-      filter_rows({slab + (along_z.input_of(z) - first_z) * area, width, area, weights_of(along_z, z), along_z.taps,
-                   along_z.expand == 1, target + (z - box.low[0]) * plane, row, flat ? 1 : height,
-                   flat ? height * width : width});
+  };
+  // The slab is filled just ahead of its use, while it is still in the cache.
+  for (int z = box.low[0], count = 1; z < box.high[0]; z += count) {
+    if (along_x.taps > 1 && along_z.expand == 1) count = std::min(kSlicesAtOnce, box.high[0] - z);
+    fill_slab(along_z.input_of(z + count - 1) + along_z.taps - first_z);
+    const float* inputs = slab + int64_t{along_z.input_of(z) - first_z} * area;
+    float* out = target + (z - box.low[0]) * plane;
+    if (along_x.taps == 1) {
+      filter_rows(
+          {inputs, width, area, weights_of(along_z, z), along_z.taps, along_z.expand == 1, out, row, height, width});
+      continue;
+    }
+    filter_rows({inputs, along_z.shrink * area, area, weights_of(along_z, z), along_z.taps, along_z.expand == 1, across,
+                 area, count, area});
+    for (int k = 0; k < count; ++k) {
+      filter_rows({across + k * area, width, 1, along_x.weights.data(), along_x.taps, true, out + k * plane, row,
+                   height, round_up(box.size(2), kRun)});
     }
   }
 }

@@ -72,6 +72,12 @@ struct SplitRule {
 
 enum class Sample { kUint8, kInt16, kUint16, kInt32, kFloat32, kFloat64 };
 
+// The lowest and highest of some values, whether all are whole numbers, and whether all are finite.
+struct Span {
+  double low, high;
+  bool whole, finite;
+};
+
 constexpr int kHessianKinds = 9, kOptimumScales = 5, kOptimumKinds = 8, kMomentKinds = 4, kHaarKinds = 19,
               kHaralickKinds = 11, kGreyLevels = 8, kMomentSums = 11;
 
@@ -109,6 +115,7 @@ struct Kernels {
   void (*haralick)(Patch<uint32_t> grey, const uint32_t* low, const uint32_t* high, Runs, Outputs);
 
   // resample.h
+  void (*widen_span)(Sample, const void* row, int64_t step, int n, Span&);
   // Clips two rows to the ramp's ends and mixes them. False if a value is not finite.
   bool (*mix_rows)(Sample, const void* a, const void* b, int64_t step, float t, const Ramp&, float* out, int n);
   // Mixes two rows (destroying `mixed`), samples the result at left[i] + fraction[i] and maps it to levels.

@@ -19,27 +19,59 @@ bool mix_rows(const T* a, const T* b, int64_t step, float t, float low, float hi
   return !broken;
 }
 
+// Calls visit with a value of the sample's type.
+template <class Visit>
+GCADE_INLINE auto with_type(Sample type, Visit visit) {
+  switch (type) {
+    case Sample::kUint8:
+      return visit(uint8_t{});
+    case Sample::kInt16:
+      return visit(int16_t{});
+    case Sample::kUint16:
+      return visit(uint16_t{});
+    case Sample::kInt32:
+      return visit(int32_t{});
+    case Sample::kFloat32:
+      return visit(float{});
+    default:
+      return visit(double{});
+  }
+}
+
 bool mix_rows(Sample type, const void* a, const void* b, int64_t step, float t, const Ramp& ramp, float* out, int n) {
-  const auto mix = [&](auto sample) {
+  return with_type(type, [&](auto sample) {
     using T = decltype(sample);
     return (step == 1 ? mix_rows<T, true> : mix_rows<T, false>)(static_cast<const T*>(a), static_cast<const T*>(b),
                                                                 step, t, ramp.intensity[0],
                                                                 ramp.intensity[ramp.knots - 1], out, n);
-  };
-  switch (type) {
-    case Sample::kUint8:
-      return mix(uint8_t{});
-    case Sample::kInt16:
-      return mix(int16_t{});
-    case Sample::kUint16:
-      return mix(uint16_t{});
-    case Sample::kInt32:
-      return mix(int32_t{});
-    case Sample::kFloat32:
-      return mix(float{});
-    default:
-      return mix(double{});
+  });
+}
+
+template <class T>
+void widen_span(const T* row, int64_t step, int n, Span& span) {
+  using Values [[gnu::vector_size(kBytes)]] = T;
+  constexpr int kCount = kBytes / sizeof(T);
+  // Adding and taking away this much rounds a smaller number to a whole one.
+  constexpr T kRounder = static_cast<T>(T(0.5) == 0 ? 0 : sizeof(T) == 4 ? 0x1.8p23 : 0x1.8p52);
+  Values low = row[0] - Values{}, high = low, fraction{}, broken{};
+  for (int x = 0; x < n; x += kCount) {
+    Values v = row[0] - Values{};
+    if (step == 1 && n >= kCount) {
+      v = load<Values>(row + smaller(x, n - kCount));
+    } else {
+      for (int k = 0; k < kCount && x + k < n; ++k) v[k] = row[(x + k) * step];
+    }
+    low = smaller(v, low), high = larger(v, high), broken += v - v;
+    fraction = (v + kRounder) - kRounder == v ? fraction : Values{} + 1;
   }
+  for (int k = 0; k < kCount; ++k) {
+    span = {smaller<double>(span.low, low[k]), larger<double>(span.high, high[k]), span.whole && fraction[k] == 0,
+            span.finite && broken[k] == 0};
+  }
+}
+
+void widen_span(Sample type, const void* row, int64_t step, int n, Span& span) {
+  with_type(type, [&](auto sample) { widen_span(static_cast<const decltype(sample)*>(row), step, n, span); });
 }
 
 // Reads row[left[i]] and row[left[i] + 1] for a vector of ascending positions.

@@ -19,33 +19,49 @@ void widen_rows(const int16_t* source, int64_t source_step, float* target, int64
 
 // N vectors at once hide the latency of the additions.
 template <int N, bool Symmetric>
-GCADE_INLINE void filter_vectors(const float* source, int64_t step, const float* weights, int taps, float* target) {
+GCADE_INLINE void filter_vectors(const RowFilter& f, const float* source, float* target) {
   Floats sum[N];
-  const int first = Symmetric ? taps / 2 : 0;
-  for (int v = 0; v < N; ++v) sum[v] = weights[first] * floats(source + first * step + v * kLanes);
-  for (int k = first + 1; k < taps; ++k) {
-    const float *tap = source + k * step, *twin = source + (taps - 1 - k) * step;
+  const int first = Symmetric ? f.taps / 2 : 0;
+  for (int v = 0; v < N; ++v) sum[v] = f.weights[first] * floats(source + first * f.tap_step + v * kLanes);
+  for (int k = first + 1; k < f.taps; ++k) {
+    const float *tap = source + k * f.tap_step, *twin = source + (f.taps - 1 - k) * f.tap_step;
     for (int v = 0; v < N; ++v) {
       sum[v] +=
-          weights[k] * (Symmetric ? floats(tap + v * kLanes) + floats(twin + v * kLanes) : floats(tap + v * kLanes));
+          f.weights[k] * (Symmetric ? floats(tap + v * kLanes) + floats(twin + v * kLanes) : floats(tap + v * kLanes));
     }
   }
   for (int v = 0; v < N; ++v) store(target + v * kLanes, sum[v]);
 }
 
+// The same sums for four rows that are one tap apart. They share all but two loads for each pair of taps.
+GCADE_INLINE void filter_four_rows(const RowFilter& f, const float* source, float* target) {
+  const int radius = f.taps / 2;
+  const float* centre = source + radius * f.tap_step;
+  Floats ahead[4], behind[4], sum[4];
+  for (int r = 0; r < 4; ++r) sum[r] = f.weights[radius] * (ahead[r] = behind[r] = floats(centre + r * f.tap_step));
+#pragma GCC unroll 4
+  for (int k = 1; k <= radius; ++k) {
+    for (int r = 0; r < 3; ++r) ahead[r] = ahead[r + 1], behind[3 - r] = behind[2 - r];
+    ahead[3] = floats(centre + (3 + k) * f.tap_step), behind[0] = floats(centre - k * f.tap_step);
+    for (int r = 0; r < 4; ++r) sum[r] += f.weights[radius + k] * (ahead[r] + behind[r]);
+  }
+  for (int r = 0; r < 4; ++r) store(target + r * f.target_step, sum[r]);
+}
+
 template <bool Symmetric>
 void filter_rows(const RowFilter f) {
-  for (int r = 0; r < f.rows; ++r) {
+  int r = 0;
+  for (; Symmetric && f.source_step == f.tap_step && r + 4 <= f.rows; r += 4) {
+    for (int x = 0; x < f.width; x += kLanes)
+      filter_four_rows(f, f.source + r * f.source_step + x, f.target + r * f.target_step + x);
+  }
+  for (; r < f.rows; ++r) {
     const float* source = f.source + r * f.source_step;
     float* target = f.target + r * f.target_step;
     int x = 0;
-    for (; x + 5 * kLanes <= f.width; x += 5 * kLanes) {
-      filter_vectors<5, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
-    }
-    for (; x + 2 * kLanes <= f.width; x += 2 * kLanes) {
-      filter_vectors<2, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
-    }
-    if (x < f.width) filter_vectors<1, Symmetric>(source + x, f.tap_step, f.weights, f.taps, target + x);
+    for (; x + 5 * kLanes <= f.width; x += 5 * kLanes) filter_vectors<5, Symmetric>(f, source + x, target + x);
+    for (; x + 2 * kLanes <= f.width; x += 2 * kLanes) filter_vectors<2, Symmetric>(f, source + x, target + x);
+    if (x < f.width) filter_vectors<1, Symmetric>(f, source + x, target + x);
   }
 }
 

@@ -79,8 +79,16 @@ class Cascade:
 
 def logistic(scores: ArrayLike, /) -> _Floats: ...
 def feature_maps(
-    scan: Scan, features: Sequence[int], first_z: int, end_z: int, first_intensity: float, step: float, threads: int, /
-) -> _Floats: ...
+    scan: Scan,
+    features: Sequence[int],
+    low: Sequence[int],
+    maps: _Floats,
+    first_intensity: float,
+    step: float,
+    threads: int,
+    /,
+) -> None: ...
+def span(array: NDArray[Any], threads: int, /) -> tuple[float, float, bool]: ...
 def resample(
     array: NDArray[Any],
     step: Sequence[float],

@@ -1,14 +1,17 @@
 """The bank of voxel features, as maps of a whole array. docs/features.md defines each one."""
 
+import math
+import weakref
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gcade import _core
 from gcade.errors import InputError
-from gcade.levels import to_levels
+from gcade.levels import as_core_type, to_levels
 from gcade.parallel import thread_count
 from gcade.volume import Volume
 
@@ -17,6 +20,7 @@ __all__ = ["NAMES", "compute", "stream"]
 NAMES: tuple[str, ...] = _core.FEATURE_NAMES[: _core.IMAGE_FEATURES]
 """The 243 image features, in the order of Table 1 of Nemoto et al."""
 
+_BLOCKS_PER_THREAD = 4
 _NUMBERS = {name: number for number, name in enumerate(NAMES)}
 
 
@@ -26,41 +30,55 @@ def compute(array: ArrayLike, names: Sequence[str] = NAMES, threads: int | None 
     Sizes are in voxels, values are in the array's units, and borders repeat the edge voxel. Intensities are rounded
     to 8,192 steps over their range, which changes nothing in whole numbers that span no more than that.
     """
-    return next(_slabs(array, names, threads, None))
+    source = _Source(array, names, threads)
+    return source.fill(np.empty((len(source.numbers), *source.shape), np.float32), (0, 0, 0))
 
 
-def stream(array: ArrayLike, names: Sequence[str] = NAMES, threads: int | None = None) -> Iterator[NDArray[np.float32]]:
-    """What `compute` gives, in consecutive slabs of up to 32 slices, so that the whole result is never held."""
-    return _slabs(array, names, threads, _core.BLOCK_SHAPE[0])
+def stream(
+    array: ArrayLike, names: Sequence[str] = NAMES, threads: int | None = None
+) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[np.float32]]]:
+    """What `compute` gives, a part at a time, so that the whole is never held: `(region, maps)` for `array[region]`."""
+    source = _Source(array, names, threads)
+    (depth, height, width), (slices, block_rows, block_width) = source.shape, _core.BLOCK_SHAPE
+    rows = block_rows * math.ceil(_BLOCKS_PER_THREAD * source.threads / math.ceil(width / block_width))
+    # Fresh pages cost a quarter of the time, so a part's memory is used again once the caller has let go of it.
+    spare: list[NDArray[np.float32]] = []
+    for z, y in product(range(0, depth, slices), range(0, height, rows)):
+        shape = len(source.numbers), min(slices, depth - z), min(rows, height - y), width
+        memory = spare.pop() if spare else np.empty(shape[0] * slices * min(rows, height) * width, np.float32)
+        lent = np.frombuffer(memory.data, np.float32, math.prod(shape))
+        weakref.finalize(lent, spare.append, memory)
+        yield np.s_[z : z + shape[1], y : y + shape[2], 0:width], source.fill(lent.reshape(shape), (z, y, 0))
+        del lent
 
 
-def _slabs(
-    array: ArrayLike, names: Sequence[str], threads: int | None, slices: int | None
-) -> Iterator[NDArray[np.float32]]:
-    numbers = [_number(name) for name in ([names] if isinstance(names, str) else names)]
-    distinct = list(dict.fromkeys(numbers))
-    threads = thread_count(threads)
-    volume = Volume(np.asarray(array))
-    voxels, low, high = volume.array, float(volume.array.min()), float(volume.array.max())
-    if not np.abs([low, high]).max() < 1e30:
-        volume.require_finite()
-        raise InputError(f"The array's values run from {low:g} to {high:g}; they must lie within ±1e30.")
-    step = max(high - low, 1e-20) / _core.TOP_LEVEL
-    if step <= 1 and _is_whole(voxels):
-        step = 1.0
-    # The core reads single precision, which would lose a small range on a large offset.
-    offset = low if abs(low) > 256 * step * _core.TOP_LEVEL else 0.0
-    ends = (low - offset, low - offset + step * _core.TOP_LEVEL)
-    scan = _core.Scan(to_levels(voxels - offset if offset else voxels, ends, (0, _core.TOP_LEVEL), threads))
-    for first in range(0, len(voxels), slices or len(voxels)):
-        end = min(first + (slices or len(voxels)), len(voxels))
-        maps = _core.feature_maps(scan, distinct, first, end, low, step, threads)
-        yield maps if distinct == numbers else maps[[distinct.index(number) for number in numbers]]
-        del maps
+class _Source:
+    """An array as levels, with the way back to its own units."""
 
+    def __init__(self, array: ArrayLike, names: Sequence[str], threads: int | None) -> None:
+        self.numbers = [_number(name) for name in ([names] if isinstance(names, str) else names)]
+        self.threads = thread_count(threads)
+        voxels = as_core_type(Volume(np.asarray(array)).array)
+        self.shape = voxels.shape
+        self.low, high, whole = _core.span(voxels, self.threads)
+        if not abs(self.low) + abs(high) < 1e30:
+            raise InputError("The array holds NaN, or values beyond ±1e30. Give them the background's value.")
+        self.step = max(high - self.low, 1e-20) / _core.TOP_LEVEL
+        if whole and self.step <= 1:
+            self.step = 1.0
+        # The core reads single precision, which would lose a small range on a large offset.
+        offset = self.low if abs(self.low) > 256 * self.step * _core.TOP_LEVEL else 0.0
+        ends = (self.low - offset, self.low - offset + self.step * _core.TOP_LEVEL)
+        self.scan = _core.Scan(
+            to_levels(voxels - offset if offset else voxels, ends, (0, _core.TOP_LEVEL), self.threads)
+        )
 
-def _is_whole(voxels: NDArray[np.generic]) -> bool:
-    return voxels.dtype.kind != "f" or all(np.array_equal(plane, np.rint(plane)) for plane in voxels)
+    def fill(self, maps: NDArray[np.float32], low: tuple[int, int, int]) -> NDArray[np.float32]:
+        distinct = list(dict.fromkeys(self.numbers))
+        _core.feature_maps(self.scan, distinct, low, maps[: len(distinct)], self.low, self.step, self.threads)
+        if len(distinct) < len(self.numbers):
+            maps[:] = maps[[distinct.index(number) for number in self.numbers]]
+        return maps
 
 
 def _number(name: str) -> int:

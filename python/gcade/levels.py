@@ -13,6 +13,13 @@ MAX_VOXELS = 2**31 - 1
 _CORE_TYPES = tuple(map(np.dtype, (np.uint8, np.int16, np.uint16, np.int32, np.float32, np.float64)))
 
 
+def as_core_type(array: NDArray[Any]) -> NDArray[Any]:
+    """The array itself if the core reads its type, else a copy in floating point."""
+    if array.dtype in _CORE_TYPES and array.flags.aligned:
+        return array
+    return array.astype(np.float64 if array.itemsize >= 8 else np.float32)
+
+
 def to_levels(
     array: NDArray[Any],
     intensities: Sequence[float],
@@ -24,9 +31,7 @@ def to_levels(
     shape = resampled_shape(array.shape, step)
     if (voxels := shape[0] * shape[1] * shape[2]) > MAX_VOXELS:
         raise InputError(f"The volume would have {voxels:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
-    if array.dtype not in _CORE_TYPES or not array.flags.aligned:
-        array = array.astype(np.float32)
-    result = _core.resample(array, step, shape, intensities, levels, threads)
+    result = _core.resample(as_core_type(array), step, shape, intensities, levels, threads)
     if result is None:
         raise InputError("The volume has voxels that are NaN or infinite. Give them the background's value.")
     return result

@@ -57,7 +57,7 @@ class AutoSettings(Settings):
     lesion_weights: Literal["equal", "volume"] = "equal"
     max_layers: Annotated[int, Ge(0), Le(30)] = 4
     cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
-    run_time_price: Annotated[float, Ge(0), Le(1)] = 0.01
+    run_time_price: Annotated[float, Ge(0), Le(1)] = 0.03
     voxel_trees: TreeSettings = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
     out_of_fold: bool = True
     candidates_per_scan: Rate = 490.0

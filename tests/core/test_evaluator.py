@@ -27,7 +27,9 @@ def levels():
 def maps(levels):
     """Of the padded volume, since pooling windows reach outside."""
     padded = np.pad(levels, PAD, mode="edge")
-    return _core.feature_maps(_core.Scan(padded), range(243), 0, len(padded), 0, 1, 2)[:, 12:-12, 12:-12, 12:-12].copy()
+    maps = np.empty((243, *np.add(SHAPE, 8)), np.float32)
+    _core.feature_maps(_core.Scan(padded), range(243), (PAD - 4,) * 3, maps, 0, 1, 2)
+    return maps
 
 
 @pytest.fixture(scope="module", params=[0, 0.95], ids=["one phase", "a phase each"])

@@ -165,7 +165,7 @@ def test_shifting_and_padding_the_volume_shifts_the_maps():
 
 
 @given(
-    shape=st.tuples(st.integers(1, 40), st.integers(1, 12), st.integers(1, 70)),
+    shape=st.tuples(st.sampled_from([1, 5, 33, 70]), st.sampled_from([1, 9, 70]), st.integers(1, 70)),
     names=st.lists(st.sampled_from(NAMES), min_size=1, max_size=6),
     threads=st.integers(2, 5),
 )
@@ -173,7 +173,11 @@ def test_a_feature_is_the_same_alone_in_company_streamed_and_on_any_threads(shap
     array = textured(shape)
     alone = [compute(array, [name], threads=1)[0] for name in names]
     np.testing.assert_array_equal(compute(array, names, threads), alone)
-    np.testing.assert_array_equal(np.concatenate(list(stream(array, names, threads)), axis=1), alone)
+    covered = np.zeros(shape, int)
+    for region, maps in [(region, maps[0:]) for region, maps in stream(array, names, 1)]:  # kept views stay valid
+        np.testing.assert_array_equal(maps, np.array(alone)[:, *region])
+        covered[region] += 1
+    assert (covered == 1).all()
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-3, 0.25), (40.0, -1e5), (1e-3, 1e7)])

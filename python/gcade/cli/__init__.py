@@ -1,6 +1,7 @@
 """The `gcade` command. Each subcommand is the function `command` of one module in this package."""
 
 import io
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -47,6 +48,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_root)
+    # NumPy's BLAS would start a thread per core, which spins while the core works. Nothing here needs it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # These warn of every irregular header, where gcade either copes or refuses in its own words.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"(pydicom|highdicom)\b")
     if isinstance(sys.stdout, io.TextIOWrapper):

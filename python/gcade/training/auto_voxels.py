@@ -132,7 +132,7 @@ def _layer(run: Run, name: str, rows: VoxelRows, layers: Sequence[Layer], settin
 
 def _voxel_trees(run: Run, rows: VoxelRows, layers: Sequence[Layer], settings: AutoSettings) -> tuple[Layer, ...]:
     positive, table = rows.positive, bin_rows(rows.values, rows.positive, 128, run.threads)
-    weights, prices = _weights(rows, 0.1), _prices(layers, settings.run_time_price)
+    weights, prices = _weights(rows, 0.1), _prices(layers, settings.run_time_price / 10)
 
     def fit(fold: int, threads: int) -> Layer:
         seed = run.seed_for("voxel trees", fold + 1)
