@@ -57,6 +57,12 @@ def replace_padding(volume: Volume) -> None:
         np.maximum(volume.array, row_of_air, out=volume.array)
 
 
+def replace_nan_background(volume: Volume) -> None:
+    """Masking and reslicing tools write NaN where there is no image. NaN that reaches no corner is left as damage."""
+    if np.isnan(volume.array[np.ix_(*[(0, -1)] * 3)]).any():
+        np.copyto(volume.array, np.fmin.reduce(volume.array, axis=None), where=np.isnan(volume.array))
+
+
 def describe(volume: Volume) -> str:
     """What the volume holds, in words for a message."""
     if is_hounsfield(volume):

@@ -195,3 +195,29 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 def test_the_awkward_scans(shared):
     result = subprocess.run([sys.executable, shared / "inputs/check.py"], capture_output=True, text=True, check=False)
     assert result.stdout == "77 of 77 scans handled rightly\n"
+
+
+@pytest.mark.parametrize("offset", [0, 1024])
+def test_a_background_of_nan_takes_the_lowest_value(tmp_path, offset):
+    array = ct().array.astype(np.float32) + offset
+    array[:, -3:] = np.nan
+    volume = read_volume(nifti(tmp_path / "a.nii", array, affine_of(AXIAL)))
+    np.testing.assert_array_equal(volume.array, np.nan_to_num(array, nan=np.nanmin(array)))
+    with pytest.raises(InputError, match="NaN"):
+        read_volume(nifti(tmp_path / "a.nii", array * np.nan, affine_of(AXIAL)))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_nifti_of_several_runs(tmp_path, monkeypatch, threads):
+    monkeypatch.setattr("gcade.io.scans.nifti._RUN_VOXELS", 500)
+    data = nibabel.Nifti1Image(ct().array.T * 0.37, affine_of(AXIAL), dtype=np.uint8).to_bytes()
+    path = write(tmp_path / "a.nii.gz", packed := gzip.compress(data))
+    np.testing.assert_allclose(read_volume(path, threads=threads).array, nibabel.load(path).get_fdata().T, atol=1e-3)
+    for damaged in gzip.compress(data[:-900]), packed[:-8] + bytes(4) + packed[-4:]:
+        with pytest.raises(InputError, match="cut short"):
+            read_volume(write(path, damaged), threads=threads)
+
+
+def test_an_unscaled_nifti_in_several_gzip_members(tmp_path):
+    data = write(tmp_path / "a.nii", ct()).read_bytes()
+    assert_same(read_volume(write(tmp_path / "a.nii.gz", gzip.compress(data[:999]) + gzip.compress(data[999:]))), ct())

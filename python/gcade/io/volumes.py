@@ -12,7 +12,7 @@ from gcade.io.atomic import atomic_path
 from gcade.io.names import ending_of
 from gcade.io.reading import reading
 from gcade.io.scans.grid import Grid
-from gcade.modality import replace_padding
+from gcade.modality import replace_nan_background, replace_padding
 from gcade.volume import Volume
 
 # File ending: the module in io/scans with its `read` and `write`. Anything else is taken for DICOM.
@@ -32,13 +32,14 @@ def read_volume(path: str | os.PathLike[str], *, series: str | None = None, thre
     """Read a NIfTI, NRRD or MetaImage file, a folder of DICOM slices, or a multi-frame DICOM file.
 
     The result is right or there is an InputError that names the scan. Voxels keep the file's order, and are resampled
-    only if its axes are sheared. CT padding becomes air. `series` picks one of several DICOM series: by UID, by
-    number, by words of its description, or "thinnest".
+    only if its axes are sheared. CT padding becomes air, and a background of NaN the lowest value. `series` picks one
+    of several DICOM series: by UID, by number, by words of its description, or "thinnest".
     """
     path = Path(path)
     with reading(path, "scan"):
         grid = read_grid(path, series, threads)
         stored = Volume(grid.array, modality=grid.modality)  # before any resampling can smear either fault
+        replace_nan_background(stored)
         stored.require_finite()
         replace_padding(stored)
         return grid.to_volume()
@@ -49,7 +50,7 @@ def read_grid(path: Path, series: str | None = None, threads: int | None = None)
     if not path.is_dir() and not path.is_file():
         raise InputError("There is no such file or folder.")
     if path.is_file() and (ending := ending_of(path, _FORMATS)):
-        grid: Grid = import_module(f"gcade.io.scans.{_FORMATS[ending]}").read(path)
+        grid: Grid = import_module(f"gcade.io.scans.{_FORMATS[ending]}").read(path, threads)
         return grid
     from gcade.io import dicom
 

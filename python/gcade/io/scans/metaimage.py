@@ -40,7 +40,7 @@ _MODALITIES = {"MET_MOD_CT": "CT", "MET_MOD_MR": "MR", "MET_MOD_NM": "NM", "MET_
 _MAX_HEADER_BYTES = 2**20
 
 
-def read(path: Path) -> Grid:
+def read(path: Path, threads: int | None) -> Grid:
     """Read one 3D volume of binary voxels, zlib-compressed or not."""
     header, end = _header(path)
     sizes = [int(size) for size in header["DimSize"].split()]

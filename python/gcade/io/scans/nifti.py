@@ -5,7 +5,9 @@ The tests compare the result with nibabel's.
 """
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
+from threading import Lock
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 from gcade.errors import InputError
 from gcade.io.reading import GZIP_MAGIC, INFLATE_ERROR
 from gcade.io.scans.grid import LPS_FROM_RAS, MM_PER_UNIT, Grid, check_size, check_steps, cut_short, rescale
+from gcade.parallel import map_cases, thread_count
 from gcade.volume import Volume
 
 # field: (offset and type in nifti1.h, offset and type in nifti2.h)
@@ -47,10 +50,13 @@ _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 7
 _UNITS = {1: "m", 3: "um"}
 _SCANNER, _TEMPLATE = 1, 3  # form codes; those from 3 up are Talairach, MNI and other templates
 _MAX_EXTENSION_BYTES = 2**28
-_RUN_BYTES = 2**19
+_MAX_TRAILING_BYTES = 2**19
+_RUN_VOXELS = 2**20
+_MAX_THREADS = 4
+_DAMAGED = "The compressed data is damaged or cut short. Copy the file again."
 
 
-def read(path: Path) -> Grid:
+def read(path: Path, threads: int | None) -> Grid:
     """Read a .nii or .nii.gz file, whichever its content says it is."""
     with path.open("rb") as raw:
         file: BinaryIO = igzip.IGzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
@@ -58,11 +64,9 @@ def read(path: Path) -> Grid:
             header = _header(file)
             shape = _shape(header)
             affine = _affine(header, shape)
-            array = _voxels(file, header, shape)
-            if len(file.read(_RUN_BYTES)) == _RUN_BYTES:  # reaching the end is also what checks the CRC
-                raise InputError("The file holds more voxels than its header describes. Export the scan again.")
+            array = _voxels(file, raw, header, math.prod(shape), threads).reshape(shape)
         except (EOFError, igzip.BadGzipFile, INFLATE_ERROR) as error:
-            raise InputError("The compressed data is damaged or cut short. Copy the file again.") from error
+            raise InputError(_DAMAGED) from error
     return Grid(array, affine[:, 2::-1].T, affine[:, 3])
 
 
@@ -90,26 +94,64 @@ def _header(file: BinaryIO) -> np.void:
     return header
 
 
-def _voxels(file: BinaryIO, header: np.void, shape: list[int]) -> NDArray[Any]:
-    """Unpack, swap and scale a cache-sized run at a time, so that the result is the only large allocation."""
+def _voxels(file: BinaryIO, raw: BinaryIO, header: np.void, count: int, threads: int | None) -> NDArray[Any]:
+    """The result is the only large allocation: touching fresh memory can take longer than unpacking into it."""
     if not header["vox_offset"] <= _MAX_EXTENSION_BYTES:
         raise InputError(f"The header puts the voxels at byte {header['vox_offset']}. Export the scan again.")
-    file.read(max(int(header["vox_offset"]) - header.dtype.itemsize, 4))
-    dtype = _voxel_type(header)
+    offset, dtype = max(int(header["vox_offset"]), header.dtype.itemsize + 4), _voxel_type(header)
     slope, intercept = (value if math.isfinite(value) else 0.0 for value in header["scl"].tolist())
     scaled = slope != 0 and (slope, intercept) != (1, 0)
-    array = np.empty(math.prod(shape), np.float32 if scaled else dtype.newbyteorder("="))
-    run = _RUN_BYTES // array.itemsize
-    for start in range(0, array.size, run):
-        part = array[start : start + run]
-        data = file.read(part.size * dtype.itemsize)
-        if len(data) < part.size * dtype.itemsize:
-            raise cut_short(start * dtype.itemsize + len(data), array.size * dtype.itemsize)
-        if scaled:
-            rescale(np.frombuffer(data, dtype), slope, intercept, part)
-        else:
-            part[:] = np.frombuffer(data, dtype)
-    return array.reshape(shape)
+    ready_as_stored = not scaled and dtype.isnative and offset % dtype.itemsize == 0
+    if file is not raw and ready_as_stored and (whole := _one_member(raw, offset + count * dtype.itemsize)) is not None:
+        return whole[offset:].view(dtype.newbyteorder("="))
+    file.read(offset - header.dtype.itemsize)
+    array = np.empty(count, np.float32 if scaled else dtype.newbyteorder("="))
+    runs, turn = _runs(file, dtype, count), Lock()
+
+    def fill(*_: int) -> None:
+        """The threads take turns to unpack a run, and swap and scale it while the next one unpacks."""
+        while True:
+            with turn:
+                start, stored = next(runs, (0, None))
+            if stored is None:
+                return
+            if scaled:
+                rescale(stored, slope, intercept, array[start : start + stored.size])
+            else:
+                array[start : start + stored.size] = stored
+
+    workers = min(thread_count(threads), math.ceil(count / _RUN_VOXELS), _MAX_THREADS)
+    list(map_cases(fill, range(workers), step="Reading voxels", threads=workers))
+    return array
+
+
+def _one_member(raw: BinaryIO, size: int) -> NDArray[np.uint8] | None:
+    """The whole file, if its trailer shows one gzip member of this size. libdeflate is quickest, but cannot stream."""
+    from imagecodecs import DeflateError, gzip_decode
+
+    position = raw.tell()
+    packed = np.memmap(raw, mode="r")
+    raw.seek(position)
+    if int.from_bytes(packed[-4:].tobytes(), "little") != size:
+        return None
+    whole = np.empty(size, np.uint8)
+    try:
+        if len(gzip_decode(packed.data, out=whole.data)) == size:  # type: ignore[arg-type]  # takes any buffer
+            return whole
+    except DeflateError as error:
+        raise InputError(_DAMAGED) from error
+    raise InputError(_DAMAGED)
+
+
+def _runs(file: BinaryIO, dtype: np.dtype[Any], count: int) -> Iterator[tuple[int, NDArray[Any]]]:
+    """The stored voxels in pieces, each with the number of its first."""
+    for start in range(0, count, _RUN_VOXELS):
+        size = min(_RUN_VOXELS, count - start) * dtype.itemsize
+        if len(data := file.read(size)) < size:
+            raise cut_short(start * dtype.itemsize + len(data), count * dtype.itemsize)
+        yield start, np.frombuffer(data, dtype)
+    if len(file.read(_MAX_TRAILING_BYTES)) == _MAX_TRAILING_BYTES:  # reaching the end is also what checks the CRC
+        raise InputError("The file holds more voxels than its header describes. Export the scan again.")
 
 
 def _shape(header: np.void) -> list[int]:

@@ -23,7 +23,7 @@ _LPS_SIGNS = {
 }
 
 
-def read(path: Path) -> Grid:
+def read(path: Path, threads: int | None) -> Grid:
     """Read one 3D volume."""
     layers, _ = read_layers(path, one=True)
     return layers[0]
