@@ -175,3 +175,17 @@ def test_a_copy_under_a_new_uid_is_one_slice(tmp_path):
     images.append(deepcopy(images[2]))
     images[-1].SOPInstanceUID = uid.generate_uid()
     assert_same(read_volume(save(tmp_path, images), threads=2), ct())
+
+
+def test_a_padding_value_of_water_does_not_punch_holes_in_tissue(tmp_path):
+    images = slices()
+    for image in images:
+        image.add_new("PixelPaddingValue", "SS", 1024 + 40)
+    assert_same(read_volume(save(tmp_path, images)), ct())
+
+
+def test_a_screenshot_filed_under_the_series_is_passed_over(tmp_path):
+    images = slices(SeriesInstanceUID="1.5")
+    screenshot = slices(SeriesInstanceUID="1.5", SOPClassUID=uid.SecondaryCaptureImageStorage)[0]
+    del screenshot.ImagePositionPatient
+    assert_same(read_volume(save(tmp_path, [screenshot, *images])), ct())

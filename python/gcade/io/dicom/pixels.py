@@ -20,6 +20,7 @@ from gcade.parallel import map_cases
 
 _END_OF_JPEG = b"\xff\xd9"
 _FILES_PER_TASK = 8
+_TISSUE_HU = (-950, 1500)
 
 
 def read_voxels(frames: Sequence[Frame], threads: int | None) -> NDArray[Any]:
@@ -112,5 +113,12 @@ def _convert(frame: Frame, stored: NDArray[Any], plane: NDArray[Any]) -> None:
     if frame.storage.padding is not None:
         low, high = frame.storage.padding
         padded = stored == low if low == high else (stored >= low) & (stored <= high)
-        if padded.any():
-            plane[padded] = AIR_HU if frame.image.modality == "CT" else plane.min(where=~padded, initial=0)
+        if frame.image.modality != "CT":
+            plane[padded] = plane.min(where=~padded, initial=0)
+        # Some exports declare 0, which is also water. Real padding reaches a corner.
+        elif padded[np.ix_((0, -1), (0, -1))].any() or not _is_tissue(frame.slope * high + frame.intercept):
+            plane[padded] = AIR_HU
+
+
+def _is_tissue(value_hu: float) -> bool:
+    return _TISSUE_HU[0] < value_hu < _TISSUE_HU[1]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydicom.uid import SecondaryCaptureImageStorage
 
 from gcade.errors import InputError
 from gcade.io.dicom.headers import Frame, Header, text
@@ -62,9 +63,17 @@ def choose_series(headers: Sequence[Header], rule: str | None) -> list[Frame]:
         found = f"There are {len(stacks)} series" if rule is None else f"The rule {rule!r} matches {len(chosen)} series"
         remedy = f"Pick one by UID, number, description or {THINNEST!r}, with --series or `series` in gcade.toml:"
         raise InputError("\n  ".join([f"{found}. {remedy}", *map(str, chosen or stacks)]))
-    if fault := next((header.fault for header in chosen[0].headers if header.fault), None):
-        raise InputError(fault)
-    return chosen[0].frames
+    frames = chosen[0].frames
+    for header in chosen[0].headers:
+        if header.fault and not (frames and _is_screenshot(header, frames[0])):
+            raise InputError(header.fault)
+    return frames
+
+
+def _is_screenshot(header: Header, beside: Frame) -> bool:
+    """Some scanners file the dose screen under the scan's own series."""
+    own, usual = (text(image.header, "SOPClassUID") for image in (header.image, beside.image))
+    return own == SecondaryCaptureImageStorage != usual
 
 
 def _could_be_a_scan(series: _Series) -> bool:
