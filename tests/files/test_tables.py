@@ -102,3 +102,16 @@ def test_findings_and_their_status(tmp_path):
     assert (own.probability.tolist(), own.passes.tolist()) == ([0.123456789012, 1e-9], [True, False])
     (tmp_path / "found.status.csv").unlink()
     assert read_findings(path).scored is None
+
+
+def test_rows_on_a_second_sheet_are_not_dropped(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in book.active, book.create_sheet("More"):
+        sheet.append(["case", "size_mm"])
+    book["More"].append(["b", 2])
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == [("b", 2)]
+    book.active.append(["a", 1])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="2 sheets"):
+        read(tmp_path / "a.xlsx")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
-from gcade.io.names import tidy
+from gcade.io.names import ending_of, tidy
 from gcade.io.reading import read_text, reading
 
 TABLE_ENDINGS = (".csv", ".csv.gz", ".tsv", ".xlsx")
@@ -24,6 +24,7 @@ Column = str | tuple[str, ...]
 """A column's name, or its name followed by the other names that it may have in a file."""
 
 _Row = tuple[int, list[str]]
+_WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
 _HEADER_WITHIN_ROWS = 30
 _END = "\n" * 3
 """Put after the text: empty rows, unless a quote was left open, when they end up in the last cell."""
@@ -111,14 +112,23 @@ def read_table(
     names = {_key(name): _names(column)[0] for column in (*required, *optional) for name in _names(column)}
     needed = [_names(column)[0] for column in required]
     fewest_missing = needed
+    tables = []
     with reading(path, "table"):
         for rows in _readings(path, sheet):
             for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
                 header = _header(cells, names)
                 missing = [name for name in needed if name not in header]
                 if not missing:
-                    return _table(path, header, list(rows), needed)
+                    tables.append(_table(path, header, list(rows), needed))
+                    break
                 fewest_missing = min(fewest_missing, missing, key=len)
+            # One column, such as `case`, may well recur on sheets that are other tables.
+            if tables and (len(needed) == 1 or not ending_of(path, _WORKBOOK_ENDINGS)):
+                break
+        if (filled := sum(map(bool, tables))) > 1:
+            raise InputError(f"{filled} sheets have the columns {', '.join(needed)}. Put all the rows on one sheet.")
+        if tables:
+            return max(tables, key=len)
         raise InputError(
             f"{'The table' if sheet is None else f'Sheet {_names(sheet)[0]}'} has no column "
             f"{', '.join(fewest_missing)}. Its header row must name {', '.join(needed)}."
@@ -199,7 +209,7 @@ def _table(path: Path, header: list[str], rows: list[_Row], needed: list[str]) -
 
 def _readings(path: Path, sheet: Column | None) -> Iterator[Iterator[_Row]]:
     """Each way to see the file as rows: a workbook's sheets, or text split at each usual separator."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if ending_of(path, _WORKBOOK_ENDINGS):
         yield from map(_filled, _sheets(path, sheet))
     elif sheet is not None or path.suffix.lower() in (".xls", ".ods"):
         raise InputError("This is not an Excel workbook that gcade can read. Save it as .xlsx.")
