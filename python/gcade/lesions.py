@@ -57,6 +57,10 @@ class Lesion:
         """Which LPS points [n, 3] lie strictly inside the sphere."""
         return np.asarray(np.square(points_mm - self.center_mm).sum(axis=-1) < (self.diameter_mm / 2) ** 2)
 
+    def coincides_with(self, other: "Lesion") -> bool:
+        """Whether each sphere holds the other's centre."""
+        return 2 * math.dist(self.center_mm, other.center_mm) < min(self.diameter_mm, other.diameter_mm)
+
     def contains(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which LPS points [n, 3] fall in a painted voxel, or in the sphere where nothing is painted."""
         if self.mask is None:

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from gcade import Geometry, InputError, Volume
 from gcade.dataset import Case
+from gcade.io import write_volume
 from gcade.io.annotations import AnnotationOptions, read_annotation
 from gcade.io.annotations.components import components, painted_boxes
 from gcade.io.annotations.outlines import pixels_inside
@@ -214,3 +215,32 @@ def test_real_rtstruct(real_dicom):
     (tumour,) = Case("a", real_dicom / "4d-lung-113", options=AnnotationOptions(("Tumor_c40",))).read_lesions()
     assert tumour.center_mm == pytest.approx((58.9, 142.1, -944.1), abs=0.1)
     assert volume_mm3(tumour) == pytest.approx(67_000, rel=0.01)
+
+
+def test_an_interpolated_mask_is_not_many_lesions(tmp_path):
+    blurred = ndimage.gaussian_filter(ball() * 255.0, 0.6).astype(np.uint8)
+    with pytest.raises(InputError, match="interpolation"):
+        read(write(tmp_path / "a.nii", Volume(blurred)))
+    in_a_row = np.arange(9, dtype=np.uint8).reshape(1, 1, 9).repeat(2, axis=0)
+    assert sizes(read(write(tmp_path / "a.nii", Volume(in_a_row))).lesions) == [2] * 8
+
+
+def test_nan_in_a_mask_is_unpainted(tmp_path):
+    write_volume(Volume(np.where(ball(), 1, np.nan)), tmp_path / "a.nii")
+    assert sizes(read(tmp_path / "a.nii").lesions) == [ball().sum()]
+
+
+def test_outlines_from_a_thicker_series_stay_one_lesion(tmp_path):
+    regions = {
+        "thick": [square_mm(AXIAL, z, 9, 20, 1) for z in (2, 4, 6)],
+        "apart": [square_mm(AXIAL, z, 9, 20, 1) for z in (1, 8)],
+        "beside": [square_mm(AXIAL, 2, 9, 20, 1), square_mm(AXIAL, 4, 18, 5, 1)],
+    }
+    path = save(tmp_path, [structure_set(regions)]) / "000.dcm"
+    assert [sizes(read(path, labels=(name,)).lesions) for name in regions] == [[45], [9, 9], [9, 9]]
+
+
+def test_an_rtstruct_point_is_a_mark(tmp_path):
+    structures = structure_set({"Nodule": [lesion_mm()]})
+    structures.ROIContourSequence[0].ContourSequence[0].ContourGeometricType = "POINT"
+    assert spheres(read(save(tmp_path, [structures]) / "000.dcm", labels=("nodule",)).lesions) == [(*lesion_mm(), 10)]

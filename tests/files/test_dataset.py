@@ -265,3 +265,65 @@ def test_real_datasets(shared):
         raise_errors(check_dataset(dataset, summaries))
         assert sum(len(summary.diameters_mm) for summary in summaries) == lesions
         assert {summary.scan.hounsfield for summary in summaries} == {hounsfield}
+
+
+def test_one_lesion_may_be_painted_and_another_marked(tmp_path):
+    files = {"images/a.nii": ct(), "marks/a/S.seg.nrrd": MASK, "marks/a/F.mrk.json": markups((12, 40, -45))}
+    (case,) = Dataset.open(build(tmp_path, files)).cases
+    assert [lesion.center_mm for lesion in case.read_lesions()] == [(12, 40, -45), lesion_mm()]
+
+
+def test_a_table_must_list_every_painted_lesion(tmp_path):
+    files = {"images/a.nii": ct(), "masks/a.nii": MASK, "annotations.csv": sphere_table(("a", (12, 40, -45), 5))}
+    with pytest.raises(InputError, match="no mark is there"):
+        counts(Dataset.open(build(tmp_path, files)))
+
+
+def test_a_lesion_marked_in_several_files_is_one(tmp_path):
+    files = {
+        "images/a.nii": ct(),
+        "marks/a/F.mrk.json": markups((20, 30, -50.5), (20, 38, -50)),
+        "marks/a/L.mrk.json": markups((20, 28, -50), (20, 32, -50), kind="Line"),
+        "marks/a/L_1.mrk.json": markups((17, 30, -50), (23, 30, -50), kind="Line"),
+    }
+    (case,) = Dataset.open(build(tmp_path, files)).cases
+    found = [(lesion.center_mm, lesion.diameter_mm) for lesion in case.read_lesions()]
+    assert found == [((20, 38, -50), 10), ((20, 30, -50), 6)]
+
+
+def test_a_repeated_row_is_reported(tmp_path):
+    table = sphere_table(("a", lesion_mm(), 7), ("a", np.add(lesion_mm(), 0.5), 6), ("a", (12, 40, -45), 5))
+    (problem,) = problems(build(tmp_path, {"images/a.nii": ct(), "annotations.csv": table}))
+    assert "counts twice" in problem.message
+
+
+@pytest.mark.parametrize("spelling", ["7a", "007A", "007a.nii.gz"])
+@pytest.mark.parametrize("table", ["annotations.csv", "annotations_excluded.csv"])
+def test_a_respelt_name_is_an_error_even_where_rows_may_be_spare(tmp_path, table, spelling):
+    files = {"seriesuids.csv": "007a\n", table: sphere_table((spelling, lesion_mm(), 7))}
+    with pytest.raises(InputError, match="If it means '007a'"):
+        Dataset.open(build(tmp_path, files))
+
+
+def test_excels_unicode_text_is_a_table(tmp_path):
+    table = sphere_table(("a", lesion_mm(), 7)).replace(",", "\t").encode("utf-16")
+    (case,) = Dataset.open(build(tmp_path, {"images/a.nii": ct(), "annotations_excluded.txt": table})).cases
+    assert len(case.excluded) == 1
+
+
+def test_slicer_files_beside_a_scan_may_have_a_suffix(tmp_path):
+    files = {"images/a.nii": ct(), "images/a_Segmentation.seg.nrrd": MASK}
+    assert counts(Dataset.open(build(tmp_path, files))) == {"a": 1}
+
+
+def test_an_nnunet_region_of_several_values_is_one_lesion(tmp_path):
+    array = MASK.array.copy()
+    array[4, 9, 20] = 2
+    files = {
+        "imagesTr/a_0000.nii.gz": ct(),
+        "labelsTr/a.nii.gz": Volume(array, AXIAL),
+        "dataset.json": {"labels": {"background": 0, "whole": [1, 2], "core": 2}},
+    }
+    for label, size in ("whole", ball().sum()), ("core", 1):
+        (case,) = Dataset.open(build(tmp_path, files), label=label).cases
+        assert [lesion.painted_voxels for lesion in case.read_lesions()] == [size]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from gcade.dataset.pairing import paint_spheres
+from gcade.dataset.pairing import distinct_marks, paint_spheres
 from gcade.errors import InputError
 from gcade.io import read_volume
 from gcade.io.annotations import Annotation, AnnotationOptions, read_annotation
@@ -80,14 +80,15 @@ class Case:
         scan = cache(lambda: volume or self.read_volume(1))
         parts = [read_annotation(path, self.options, scan) for path in sources]
         excluded = (*self.excluded_spheres, *(finding for part in parts for finding in part.excluded))
-        marks = [lesion for part in parts for lesion in part.lesions if lesion.mask is None]
+        by_file = [[lesion for lesion in part.lesions if lesion.mask is None] for part in parts]
+        marks = distinct_marks(by_file, self.options.point_diameter_mm)
         if marks and self.spheres is not None:
             raise InputError(f"Case {self.name} has marks in files of its own, but there is a table too. Keep one.")
         readings = [[lesion for lesion in part.lesions if lesion.mask is not None] for part in parts]
         painted = readings[0] if len(readings) == 1 else [lesion for lesion, _ in consensus(readings)]
         spheres = self.spheres if self.spheres is not None else marks or None
         return Annotation(
-            tuple(painted) if spheres is None else paint_spheres(spheres, painted, excluded),
+            tuple(painted) if spheres is None else paint_spheres(spheres, painted, excluded, complete=not marks),
             excluded,
             tuple(grid for part in parts for grid in part.grids),
             tuple(frame for part in parts for frame in part.frames_of_reference),

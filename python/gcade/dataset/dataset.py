@@ -15,7 +15,7 @@ from gcade.dataset.settings import DatasetSettings
 from gcade.dataset.tables import read_cases, read_spheres
 from gcade.errors import InputError
 from gcade.io.annotations.records import Label
-from gcade.io.names import ending_of, listing, without_ending
+from gcade.io.names import SCAN_ENDINGS, ending_of, listing, without_ending
 from gcade.io.reading import reading
 from gcade.io.tables import TABLE_ENDINGS, read_list
 from gcade.lesions import Lesion
@@ -23,7 +23,7 @@ from gcade.lesions import Lesion
 Content = TypeVar("Content")
 
 _TABLE_FOLDERS = (".", "CSVFILES", "evaluationScript/annotations")  # the last two as LUNA16 is downloaded
-_SPREADSHEET_ENDINGS = (*TABLE_ENDINGS, ".xls", ".ods")  # the last two are refused, which is better than overlooked
+_SPREADSHEET_ENDINGS = (*TABLE_ENDINGS, ".txt", ".xlsm", ".xls", ".ods")  # the last two: better refused than missed
 _MAX_NAMES_IN_MESSAGE = 5
 
 
@@ -113,7 +113,7 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
         # A row that finds no case is a lost lesion, unless the table is meant to cover more than is here.
         whole = bool(scans) and not layout.partial and official is None
         problems += _strays("A row of annotations", spheres or {}, known, "error" if whole else "warning")
-        problems += _strays("A row of annotations_excluded", excluded if whole else {}, known, "warning")
+        problems += _strays("A row of annotations_excluded", excluded, known, "warning" if whole else None)
         problems += _strays("An annotation file", annotations, known, "warning")
     return cases, problems
 
@@ -150,22 +150,28 @@ def _scan_problems(layout: Layout, scans: Mapping[str, Sequence[Path]], names: C
 
 
 def _strays(
-    what: str, named: Iterable[str], known: Collection[str], severity: Literal["error", "warning"]
+    what: str, named: Iterable[str], known: Collection[str], severity: Literal["error", "warning"] | None
 ) -> Iterator[Problem]:
+    """Names of no case have this severity, if any. One that is only a case's name respelt is always an error."""
+    by_plain = {_plain(name): name for name in known}
     strays = [name for name in named if name not in known]
+    subject = f"{what} names this case, but there is no such case."
+    for name in strays:
+        if meant := by_plain.get(_plain(name)):
+            yield Problem(name, f"{subject} If it means {meant!r}, spell it so.")
+    strays = [name for name in strays if _plain(name) not in by_plain]
     if severity == "warning" and len(strays) > _MAX_NAMES_IN_MESSAGE:
         yield Problem(None, f"{what} names no case, and is left out, for each of {_some(strays)}.", severity)
-        return
-    for number, name in enumerate(strays):
-        guess = _likely(name, known) if number < _MAX_NAMES_IN_MESSAGE else None
-        remedy = f"If it means {guess!r}, spell it so." if guess else "Add the scan, correct the name, or remove it."
-        yield Problem(name, f"{what} names this case, but there is no such case. {remedy}", severity)
+    elif severity:
+        for number, name in enumerate(strays):
+            close = get_close_matches(_plain(name), by_plain, 1) if number < _MAX_NAMES_IN_MESSAGE else []
+            hint = f" (the nearest is {by_plain[close[0]]!r})" if close else ""
+            yield Problem(name, f"{subject} Add the scan, correct the name{hint}, or remove it.", severity)
 
 
-def _likely(name: str, known: Collection[str]) -> str | None:
+def _plain(name: str) -> str:
     """Spreadsheets strip leading zeros, and people change letter case or add the file's ending."""
-    plain = {other.casefold().lstrip("0"): other for other in known}
-    return next((plain[match] for match in get_close_matches(name.casefold().lstrip("0"), plain, 1)), None)
+    return without_ending(Path(name), SCAN_ENDINGS).casefold().lstrip("0")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """Where each kind of dataset folder keeps its scans and annotations. A layout is one function in `_LAYOUTS`."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,18 +57,23 @@ def _own(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout:
             scans.append((case_name(path), path))
         else:
             unknown.append(path)
-    names = {name for name, _ in scans}
     for path in (path for name in ANNOTATION_FOLDERS if name in entries for path in listing(entries[name])):
         name = case_name(path)
-        if name not in names and (plain := _ANNOTATION_SUFFIX.sub("", name)) in names:
-            name = plain
         for file in files_under(path) if path.is_dir() else [path]:
             if ending_of(file, ANNOTATION_ENDINGS) or not file.suffix[1:].isalpha():  # DICOM needs no ending
                 annotations.append((name, file))
             else:
                 unknown.append(file)
+    names = {name for name, _ in scans}
+    annotations = [(_owner(name, names), path) for name, path in annotations]
     unknown = [path for path in unknown if not ending_of(path, DATA_ENDINGS)]
     return Layout(scans, annotations, settings.options, unknown=unknown)
+
+
+def _owner(name: str, cases: Collection[str]) -> str:
+    """The case that an annotation of this name belongs to."""
+    plain = _ANNOTATION_SUFFIX.sub("", name)
+    return plain if name not in cases and plain in cases else name
 
 
 def _luna16(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout | None:
@@ -157,7 +162,10 @@ def _class_options(
             f'label = "{marked[-1][1]}".'
         )
     ignored = values(options.ignored) + tuple(value for value, name in classes if name == "ignore")
-    return replace(options, labels=values(options.labels), ignored=ignored, instances=instances)
+    chosen = values(options.labels)
+    names = [name for value, name in classes if is_named(options.labels, value, name)]
+    joined = len(set(names)) < len(names)  # one of nnU-Net's regions, which is several values under one name
+    return replace(options, labels=chosen, ignored=ignored, instances=instances, joined=joined)
 
 
 def _channel(channels: Mapping[int, str], wanted: Label | None) -> int:

@@ -1,7 +1,7 @@
 """Whether a case's annotations lie where they should on its scan."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +39,14 @@ def lesion_problems(case: str, volume: Volume, lesion: Lesion) -> Iterator[Probl
         remedy = "It may be mirrored: look at its picture, and if the coordinates are RAS, negate x and y."
         message = f"{subject} shows nothing, but something stands out at its mirror image. {remedy}"
         yield Problem(case, message, "warning", mirrored=True)
+
+
+def repeat_problems(case: str, lesions: Sequence[Lesion]) -> Iterator[Problem]:
+    """Lesions that seem to be annotated twice."""
+    for first, second in combinations(lesions, 2):
+        if first.coincides_with(second):
+            places = f"The lesions at LPS {spelled(first.center_mm)} and {spelled(second.center_mm)} coincide."
+            yield Problem(case, f"{places} If they are one, it counts twice: remove one of them.", "warning")
 
 
 def pairing_problems(case: str, volume: Volume, annotation: Annotation) -> Iterator[Problem]:

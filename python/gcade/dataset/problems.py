@@ -13,7 +13,7 @@ from isal import isal_zlib
 
 from gcade.dataset.case import Case
 from gcade.dataset.dataset import Dataset
-from gcade.dataset.placement import lesion_problems, pairing_problems
+from gcade.dataset.placement import lesion_problems, pairing_problems, repeat_problems
 from gcade.dataset.problem import Problem, raise_errors
 from gcade.errors import InputError
 from gcade.io.annotations import Annotation
@@ -21,7 +21,7 @@ from gcade.lesions import Lesion
 from gcade.modality import is_hounsfield
 from gcade.volume import Point, Volume
 
-__all__ = ["CaseSummary", "Inspection", "Problem", "check_case", "check_dataset", "inspect_case", "raise_errors"]
+__all__ = ["CaseSummary", "Inspection", "Problem", "check_dataset", "inspect_case", "raise_errors"]
 
 _MIRRORED_MARKS_AS_PROOF = 3
 
@@ -77,17 +77,14 @@ def inspect_case(case: Case, threads: int | None = None) -> Inspection:
             problems.append(Problem(case.name, str(error)))
     found = annotation or Annotation()
     if volume is not None:
-        problems += [*pairing_problems(case.name, volume, found), *check_case(case, volume, found.lesions)]
+        problems += pairing_problems(case.name, volume, found)
+        problems += [problem for lesion in found.lesions for problem in lesion_problems(case.name, volume, lesion)]
+    problems += repeat_problems(case.name, found.lesions)
     scan = None if volume is None else _summary(volume)
     diameters_mm = None if annotation is None else tuple(lesion.diameter_mm for lesion in found.lesions)
     return Inspection(
         volume, found.lesions, CaseSummary(case.name, scan, diameters_mm, tuple(problems)), found.excluded
     )
-
-
-def check_case(case: Case, volume: Volume, lesions: Sequence[Lesion]) -> list[Problem]:
-    """The problems of one scan and its lesions."""
-    return [problem for lesion in lesions for problem in lesion_problems(case.name, volume, lesion)]
 
 
 def check_dataset(dataset: Dataset, summaries: Sequence[CaseSummary]) -> list[Problem]:

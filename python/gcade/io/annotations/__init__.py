@@ -4,14 +4,14 @@ from importlib import import_module
 from pathlib import Path
 
 from gcade.io.annotations.records import Annotation, AnnotationOptions, Scan
-from gcade.io.names import ending_of
+from gcade.io.names import VOLUME_ENDINGS, ending_of
 from gcade.io.reading import reading
 
 __all__ = ["Annotation", "AnnotationOptions", "read_annotation"]
 
 # File ending: (module, what a message calls it). Anything else is taken for DICOM.
 _FORMATS = {
-    **dict.fromkeys((".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"), ("masks", "mask")),
+    **dict.fromkeys(VOLUME_ENDINGS, ("masks", "mask")),
     ".seg.nrrd": ("segmentations", "Slicer segmentation"),
     ".mrk.json": ("markups", "Slicer markups file"),
     ".fcsv": ("fcsv", "Slicer point list"),

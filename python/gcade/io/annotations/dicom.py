@@ -11,6 +11,7 @@ import pydicom
 
 from gcade.errors import InputError
 from gcade.io.annotations.components import components, painted_boxes
+from gcade.io.annotations.markups import sphere
 from gcade.io.annotations.outlines import fill
 from gcade.io.annotations.records import Annotation, AnnotationOptions, Region, Scan, listed
 from gcade.io.dicom.headers import described, frame_groups, is_dicom, plane
@@ -27,7 +28,7 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
     if dataset.get("Modality") == "SEG":
         regions, frames = _segments(dataset, scan), [dataset.get("FrameOfReferenceUID")]
     elif dataset.get("Modality") == "RTSTRUCT":
-        regions = _structures(dataset, scan)
+        regions = _structures(dataset, options, scan)
         frames = [region.get("ReferencedFrameOfReferenceUID") for region in dataset.StructureSetROISequence]
         if regions and not options.labels:
             raise InputError(
@@ -48,19 +49,23 @@ def is_annotation(path: Path) -> bool:
         return header.get("Modality") in ("SEG", "RTSTRUCT") and header.get("Manufacturer") != "gcade"
 
 
-def _structures(dataset: pydicom.Dataset, scan: Scan) -> list[Region]:
+def _structures(dataset: pydicom.Dataset, options: AnnotationOptions, scan: Scan) -> list[Region]:
     if "RTROIObservationsSequence" not in dataset:  # required, and after the contours
         raise InputError("The structure set is cut short. Copy it again.")
     contours = {item.ReferencedROINumber: item.get("ContourSequence") or () for item in dataset.ROIContourSequence}
+    lesions = partial(_contoured, options, scan)
     return [
-        Region(int(item.ROINumber), str(item.ROIName), partial(_contoured, contours.get(item.ROINumber, ()), scan))
+        Region(int(item.ROINumber), str(item.ROIName), partial(lesions, contours.get(item.ROINumber, ())))
         for item in dataset.StructureSetROISequence
     ]
 
 
-def _contoured(contours: Sequence[pydicom.Dataset], scan: Scan) -> list[Lesion]:
-    if kinds := {item.ContourGeometricType for item in contours} - {"CLOSED_PLANAR", "CLOSEDPLANAR_XOR"}:
-        raise InputError(f"A lesion's region has contours of type {min(kinds)}. Draw closed outlines.")
+def _contoured(options: AnnotationOptions, scan: Scan, contours: Sequence[pydicom.Dataset]) -> list[Lesion]:
+    kinds = {item.ContourGeometricType for item in contours}
+    if kinds == {"POINT"}:
+        return [sphere(item.ContourData, options.point_diameter_mm) for item in contours]
+    if others := kinds - {"CLOSED_PLANAR", "CLOSEDPLANAR_XOR"}:
+        raise InputError(f"A lesion's region has contours of type {min(others)}. Draw closed outlines.")
     outlines_mm = [np.array(item.ContourData, dtype=np.float64).reshape(-1, 3) for item in contours]
     return components([fill(outlines_mm, scan())]) if outlines_mm else []
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gcade.errors import InputError
 from gcade.io.annotations.components import components, mask_of, painted_boxes
@@ -17,6 +19,8 @@ from gcade.lesions import Lesion
 from gcade.volume import Volume
 
 _MAX_LABELS = 1000
+_FEW_LABELS, _MAX_PIECES_PER_BLOB = 4, 10
+"""Interpolation wraps each lesion in scraps of many values."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class _Instances:
 
 def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
     """Each connected piece of each wanted label is a lesion."""
-    mask = read_grid(path).to_volume(labels=True)
+    mask = read_grid(path, threads=1).to_volume(labels=True)
     boxes = [_whole_numbers(box) for box in painted_boxes(mask)]
     values = sorted({int(value) for box in boxes for value in np.unique(box.array[box.array != 0])})
     if len(values) > _MAX_LABELS or min(values, default=0) < 0:
@@ -37,8 +41,18 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
         classes = _classes(instances_file(path), values)
         regions = [Region(classes[value], "", partial(_instance, boxes, value)) for value in values]
     else:
+        if options.joined:
+            boxes = [replace(box, array=_joined(box.array, options)) for box in boxes]
         regions = [Region(value, "", partial(components, boxes, value)) for value in values]
-    return replace(options.choose(regions), grids=((mask.array.shape, mask.geometry),))
+    found = options.choose(regions)
+    if len(values) > _FEW_LABELS and not options.labels and not options.instances:
+        blobs = components([replace(box, array=box.array != 0) for box in boxes])
+        if len(found.lesions) > _MAX_PIECES_PER_BLOB * len(blobs):
+            raise InputError(
+                f"Its {len(values)} values make {len(found.lesions):,} pieces that touch, as after interpolation. "
+                "Threshold it into labels, or name the lesions' `label` in gcade.toml."
+            )
+    return replace(found, grids=((mask.array.shape, mask.geometry),))
 
 
 def instances_file(mask: Path) -> Path:
@@ -46,12 +60,22 @@ def instances_file(mask: Path) -> Path:
     return mask.with_name(f"{case_name(mask)}.json")
 
 
+def _joined(array: NDArray[Any], options: AnnotationOptions) -> NDArray[Any]:
+    """Each of the lesions' values becomes the lowest of them that is here."""
+    parts = [value for value in np.unique(array) if value and options.is_lesion(int(value))]
+    return np.where(np.isin(array, parts), min(parts, default=0), array)
+
+
 def _whole_numbers(box: Volume) -> Volume:
-    """Labels that were stored with a scale factor come back a rounding error away from their values."""
+    """Labels that were stored with a scale factor come back a rounding error away from their values.
+
+    NaN is unpainted.
+    """
     if box.array.dtype.kind != "f":
         return box
-    rounded = np.rint(box.array)
-    if not (np.abs(box.array - rounded) < 0.01).all():
+    values = np.where(np.isnan(box.array), 0, box.array)
+    rounded = np.rint(values)
+    if not (np.abs(values - rounded) < 0.01).all():
         raise InputError("Its values are not whole numbers, as after interpolation. Threshold it into labels.")
     return replace(box, array=rounded)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from gcade.volume import Volume
 
 _OFF_SLICE = 0.25
 """How far an outline may lie from a slice of the scan, in slices."""
+_THICKEST_SLICE_MM = 5.1
 
 
 def pixels_inside(outline: NDArray[np.float64], low: NDArray[np.int64], high: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -49,10 +51,23 @@ def fill(outlines_mm: Sequence[NDArray[np.float64]], scan: Volume) -> Volume:
         raise InputError("A region lies outside the scan. Pair the file with the series it was drawn on.")
     check_size((high - low).tolist())
     mask = np.zeros(high - low, dtype=bool)
+    planes = np.moveaxis(mask, across, 0)
     for number, own in by_slice.items():
-        plane = np.moveaxis(mask, across, 0)[number - low[across]]
         for outline in own:
-            plane ^= pixels_inside(outline, low[within], high[within])
+            planes[number - low[across]] ^= pixels_inside(outline, low[within], high[within])
+    _bridge(planes, sorted(number - low[across] for number in by_slice), scan.geometry.spacing_mm[::-1][across])
     if not mask.any():
         mask[tuple(np.rint(points.mean(axis=0) - low).clip(0, high - low - 1).astype(np.int64))] = True
     return Volume(mask, scan.geometry.starting_at(low))
+
+
+def _bridge(planes: NDArray[np.bool_], drawn: Sequence[int], slice_mm: float) -> None:
+    """Outlines on every nth slice, as from a thicker series of the same scan, would fall apart into discs.
+
+    Between two of them, paint what both enclose.
+    """
+    stride = min(np.diff(drawn), default=1)
+    if stride * slice_mm <= _THICKEST_SLICE_MM:
+        for below, above in pairwise(drawn):
+            if above - below == stride:
+                planes[below + 1 : above] = planes[below] & planes[above]

@@ -40,7 +40,8 @@ class Region:
 class AnnotationOptions:
     """`labels` are the lesions' (all, if there are none) and `ignored` those of excluded findings.
 
-    With `instances`, each value of a mask is one lesion, and a JSON file beside the mask gives its label.
+    With `instances`, each value of a mask is one lesion, and a JSON file beside the mask gives its label. With
+    `joined`, the `labels` of a mask are parts of one kind of lesion, so that their voxels connect.
     """
 
     labels: tuple[Label, ...] = ()
@@ -48,6 +49,7 @@ class AnnotationOptions:
     point_diameter_mm: float = 10.0
     min_readers: int = 3
     instances: bool = False
+    joined: bool = False
 
     def is_ignored(self, value: int, name: str = "") -> bool:
         """Whether a region holds excluded findings."""
