@@ -132,6 +132,26 @@ def test_names_that_a_spreadsheet_has_changed_are_refused(run, tmp_path):
     assert "look like one" in run("merge", both, *options)[2]
 
 
+@pytest.mark.parametrize(("listed", "message"), [("7\n008", "'007' and another '7'"), ("other", "No mark lies on")])
+def test_a_list_of_cases_that_misses_the_marks_is_refused(run, tmp_path, listed, message):
+    marks, cases = table(tmp_path / "a.csv", "007,0,0,0,4"), table(tmp_path / "cases.csv", listed, header="case")
+    code, _, error = run("merge", marks, "--rule", "or", "--cases", cases, "-o", tmp_path / "out.csv")
+    assert (code, message in error) == (2, True)
+
+
+def test_a_corrected_case_keeps_the_columns_of_the_rows_that_stay(run, tmp_path):
+    base = table(tmp_path / "base.csv", "c,0,0,0,4,solid", "c,50,0,0,4,cyst", header=f"{HEADER},type")
+    marks, cases = table(tmp_path / "a.csv", "c,1,0,0,5", "c,90,0,0,5"), table(tmp_path / "l.csv", "c", header="case")
+    run("merge", marks, "--rule", "or", "--base", base, "--cases", cases, "-o", tmp_path / "out.csv")
+    rows = read_spheres(tmp_path / "out.csv")["c"]
+    assert [(one.center_mm[0], one.columns["type"]) for one in rows] == [(1, "solid"), (90, "")]
+
+
+def test_voting_says_who_has_the_veto(run, tmp_path):
+    files = [table(tmp_path / f"{name}.csv", "c,0,0,0,4") for name in ("chi", "ana", "ben")]
+    assert "(chi OR ana) AND ben" in run("merge", *files, "--rule", "voting", "-o", tmp_path / "out.csv")[1]
+
+
 def test_a_reader_in_another_frame_is_pointed_out(run, tmp_path):
     files = table(tmp_path / "lps.csv", "c,30,40,0,4"), table(tmp_path / "ras.csv", "c,-30,-40,0,4")
     assert "No mark of ras lies within 3 mm" in run("merge", *files, "--rule", "or", "-o", tmp_path / "out.csv")[2]
@@ -153,6 +173,7 @@ def test_a_reader_in_another_frame_is_pointed_out(run, tmp_path):
         ("a.csv b.csv --rule or -o out.csv --within nan", "0 or more"),
         ("a.csv --rule or -o out.csv --base b.csv", "list them with --cases"),
         ("a.csv b.csv --rule or -o out.csv --unaided", "one read only"),
+        ("a.csv --rule or -o out.csv --base a.csv --excluded b.csv", "would lose the rows"),
         (". --rule or -o out.csv", "holds no review"),
     ],
 )

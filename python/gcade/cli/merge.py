@@ -38,6 +38,7 @@ def command(
       gcade merge new/reviews --at-least 2 -o new/annotations.csv --excluded new/annotations_excluded.csv
     """
     from gcade.dataset.tables import read_cases, read_spheres, write_spheres
+    from gcade.evaluation.truth import some
     from gcade.io.atomic import atomic_path
     from gcade.report.merging import merge_report
     from gcade.studies.merge_sources import read_sources
@@ -46,14 +47,12 @@ def command(
     if rule is None and at_least is None:
         raise InputError("Say which spheres to keep: --rule and, or, voting or majority; or else --at-least K.")
     _check_outputs([output] if excluded is None else [output, excluded], [*readers, cases, base])
+    if base is not None and excluded is not None and excluded.exists():
+        raise InputError(f"With --base, {excluded} would lose the rows of the other cases. Name a new file.")
     listed = None if cases is None else [case.name for case in read_cases(cases)]
     sources = read_sources(readers, cases=listed, unaided=unaided, partial=base is not None)
     merged = merge(sources.readings, rule or "at-least", at_least=at_least, within_mm=within)
-    lesions = merged.by_case()
-    if base is not None:
-        if sources.cases is None:
-            raise InputError("A table does not say which cases were read. With --base, list them with --cases.")
-        lesions |= {case: list(rows) for case, rows in read_spheres(base).items() if case not in sources.cases}
+    lesions = merged.by_case() if base is None else sources.over_base(merged.by_case(), read_spheres(base), within)
     with atomic_path(output) as scratch:  # neither file is replaced unless both could be written
         write_spheres(scratch, [(case, sphere) for case in sorted(lesions) for sphere in lesions[case]])
         if excluded is not None:
@@ -61,6 +60,8 @@ def command(
     scoring.deliver(merge_report(merged), merged.to_dict if as_json else None, None, None)
     if base is not None:
         print(f"Cases merged: {len(sources.cases or ())}. All others keep their rows from {base}.", file=sys.stderr)
+    if sources.unfinished:
+        print(f"Not merged, since a reader has yet to finish: {some(sorted(sources.unfinished))}.", file=sys.stderr)
 
 
 def _check_outputs(outputs: list[Path], inputs: list[File]) -> None:

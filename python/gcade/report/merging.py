@@ -33,8 +33,9 @@ def merge_report(merged: Merge) -> Report:
         Table("Readers", ("Reader", "Marks", "Shared", "Kept", "Of own marks", "Of the result"), readers),
         Table("Pairs of readers", pair_columns, pairs, labels=2),
     ]
+    roles = ", ({} OR {}) AND {}".format(*(one.reader for one in merged.readers)) if merged.rule == "voting" else ""
     headline = [
-        ("Lesions", f"{merged.kept:,}", f"rule: {merged.rule}; {counted(len(readers), 'reader')}"),
+        ("Lesions", f"{merged.kept:,}", f"rule: {merged.rule}{roles}; {counted(len(readers), 'reader')}"),
         ("Left out", f"{len(merged.spheres) - merged.kept:,}", ""),
     ]
     alone = [

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gcade.dataset.tables import read_spheres
@@ -14,14 +14,30 @@ from gcade.io.tables import TABLE_ENDINGS
 from gcade.lesions import Lesion
 from gcade.review.store import read_reviews
 from gcade.studies.merging import Spheres
+from gcade.studies.sphere_groups import group_spheres
 
 
 @dataclass(frozen=True)
 class Sources:
-    """Each reader's spheres, and the `cases` that they speak for; None where tables speak for any case."""
+    """Each reader's spheres, and the `cases` that they speak for; None where tables speak for any case.
 
-    readings: dict[str, Spheres]
+    `unfinished` are the cases that were left out because a reader has yet to finish them.
+    """
+
+    readings: Mapping[str, Spheres]
     cases: frozenset[str] | None
+    unfinished: frozenset[str]
+
+    def over_base(self, merged: Spheres, base: Spheres, within_mm: float) -> dict[str, list[Lesion]]:
+        """`base` with the merged cases replaced. A sphere that stays near its old row keeps that row's columns."""
+        if self.cases is None:
+            raise InputError("A table does not say which cases were read. With --base, list them with --cases.")
+        lesions = {case: list(rows) for case, rows in base.items() if case not in self.cases}
+        for case, spheres in merged.items():
+            groups = (group.spheres for group in group_spheres([spheres, base.get(case, ())], within_mm))
+            columns = {group[0]: {**group[-1].columns, **group[0].columns} for group in groups}
+            lesions[case] = [replace(sphere, columns=columns[sphere]) for sphere in spheres]
+        return lesions
 
 
 def read_sources(
@@ -50,24 +66,29 @@ def read_sources(
         raise InputError("A check covers some cases only. Keep the others' rows with --base DATASET/annotations.csv.")
     if reviews and wanted is None:
         wanted = frozenset(case for review in reviews for case in review.cases)
+    unfinished: frozenset[str] = frozenset()
     for review in reviews:
-        unfinished = (wanted or frozenset()) - review.finished.keys()
+        unfinished |= (wanted or frozenset()) - review.finished.keys()
         if unfinished and not partial:
             raise InputError(
                 f"{review.reader} has not finished {some(sorted(unfinished))}, which would pass for negative. Finish "
                 "reading; or list the finished cases in the dataset's cases.csv and pass it as --cases; or keep "
                 "existing rows for the others with --base."
             )
-        wanted = (wanted or frozenset()) - unfinished
+    if wanted is not None and not (wanted := wanted - unfinished):
+        raise InputError("There is no case to merge: none is both listed and finished by every reader.")
     names = [name for name, _ in named]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Reader {repeated[0]} comes twice. Merge one set of marks for each reader.")
-    for one, other in _lookalikes({case for _, own in named for case in own}):
-        if not reviews and not any(one in own and other in own for _, own in named):
-            raise InputError(f"One reader has a case {one!r} and another {other!r}. Spell it the same way for both.")
-    return Sources(
-        {name: {case: own[case] for case in own if wanted is None or case in wanted} for name, own in named}, wanted
-    )
+    marked = {case for _, own in named for case in own}
+    lists: list[Collection[str]] = [*(own for _, own in named), cases or ()]
+    for one, other in _lookalikes(marked.union(cases or ())):
+        if not any(one in own and other in own for own in (*lists, *(review.cases for review in reviews))):
+            raise InputError(f"One file has a case {one!r} and another {other!r}. Spell it the same way in both.")
+    if cases is not None and marked and not (partial or reviews) and marked.isdisjoint(cases):
+        raise InputError(f"No mark lies on a listed case. The readers' cases are {some(sorted(marked))}.")
+    readings = {name: {case: own[case] for case in own if wanted is None or case in wanted} for name, own in named}
+    return Sources(readings, wanted, unfinished)
 
 
 def _split(label: str, path: Path) -> list[tuple[str, Spheres]]:
