@@ -104,6 +104,10 @@ def test_merge_takes_reviews_and_never_counts_an_unread_case_as_negative(run, da
     (tmp_path / "read.csv").write_text("case\nflipped\npermuted\n")
     assert run(*command, "--cases", tmp_path / "read.csv")[0] == 0
     assert {case: one.center_mm for case, (one,) in read_spheres(tmp_path / "out.csv").items()} == {"flipped": BALL_MM}
+    (tmp_path / "base.csv").write_text(HEADER)
+    assert "yet to finish: tilted." in run(*command, "--base", tmp_path / "base.csv")[2]
+    Session(dataset, "chi")
+    assert "no case to merge" in run(*command, "--base", tmp_path / "base.csv")[2]
 
 
 def test_a_check_corrects_the_listed_cases_and_keeps_the_rest(run, dataset, tmp_path):
@@ -144,9 +148,9 @@ def test_reader_study_takes_both_reads_and_both_times(run, dataset, tmp_path):
     reviews = dataset.folder / "reviews"
     study = reader_study(reviews, dataset)
     assert study.first.merit.values.tolist() == [[0.75, 0.5], [1, 1]]
-    assert study.seconds[:, 0, 0].tolist() == [10, 14]
-    assert reader_study(reviews, dataset, baseline="With CAD").seconds[:, 0, 0].tolist() == [14, 10]
-    assert run("reader-study", reviews, "--dataset", dataset.folder)[0] == 0
+    assert study.seconds[:, 0, 0].tolist() == [10, 4]
+    assert reader_study(reviews, dataset, baseline="With CAD").seconds[:, 0, 0].tolist() == [4, 10]
+    assert "Total 0:14" in " ".join(run("reader-study", reviews, "--dataset", dataset.folder)[1].split())
     assert run("merge", reviews, "--rule", "or", "--unaided", "-o", tmp_path / "out.csv")[0] == 0
     assert list(read_spheres(tmp_path / "out.csv")) == ["flipped"]
     edit(session, 3, "reopen")

@@ -16,17 +16,14 @@ MODALITIES = ("Without CAD", "With CAD")
 
 
 def read_reviewed(folder: Path, truth: Truth) -> tuple[Readings, NDArray[np.float64]]:
-    """The study on the truth's cases, and its seconds [modality, reader, case].
-
-    A second reader cannot be had without the first read, so the time with CAD is that of both passes.
-    """
+    """The study on the truth's cases, and its seconds [modality, reader, case], each pass by itself."""
     reviews, cases = read_reviews(folder), [case.name for case in truth.cases]
     seconds = np.zeros((len(MODALITIES), len(reviews), len(cases)))
     rows = []
     for reader, review in enumerate(reviews):
         for case, reads in enumerate(_both_reads(review, cases)):
             for modality, read in enumerate(reads):
-                seconds[modality:, reader, case] += read.seconds
+                seconds[modality, reader, case] = read.seconds
                 rows += [
                     (modality, reader, case, mark.rating, *mark.center_mm, mark.diameter_mm) for mark in read.marks
                 ]
