@@ -159,3 +159,20 @@ def test_numbers_sort_as_numbers_and_many_fall_into_quartiles():
     assert list(levels(["10", "9", "", "10"])) == ["9", "10", "(blank)"]
     sizes = {label: members.sum() for label, members in levels([*map(str, range(1, 13)), ""]).items()}
     assert sizes == {"up to 3": 3, "over 3 to 6": 3, "over 6 to 9": 3, "over 9": 3, "(blank)": 1}
+
+
+def test_label_says_which_painted_regions_are_lesions(run, painted, tmp_path):
+    mask = np.zeros((12, 12, 20), np.uint8)
+    mask[:3], mask[5:7, 5:7, 4:16] = 1, 2
+    for name in "ab":
+        write_volume(Volume(mask), painted / f"masks/{name}.nii.gz")
+    first, second = (write_marks(tmp_path / name, [("a", 8, 5, 5, 0.9)]) for name in ("first.csv", "second.csv"))
+    assert json.loads(run("evaluate", painted, first, "--json")[1])["fn"] == 3
+    assert json.loads(run("evaluate", painted, first, "--json", "--label", 2)[1])["fn"] == 1
+    assert json.loads(run("compare", painted, first, second, "--json", "--label", 2)[1])["systems"]["first"]["fn"] == 1
+
+
+def test_a_scan_that_is_not_listed_is_not_dropped_in_silence(run, painted, tmp_path):
+    (painted / "cases.csv").write_text("case\na\n")
+    code, _, error = run("evaluate", painted, write_marks(tmp_path / "found.csv", [("a", 8, 5, 5, 0.9)]))
+    assert (code, "are left out: b" in error) == (0, True), error

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options, scoring
+from gcade.cli import data_options, options, scoring
 from gcade.cli.bars import progress_bars
 from gcade.errors import InputError
 
@@ -30,6 +30,8 @@ def command(
     ignore_unknown: scoring.IgnoreUnknown = False,
     bootstrap: scoring.Bootstrap = 1000,
     seed: options.Seed = 0,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
     threads: options.Threads = None,
 ) -> None:
     """Compare systems on the same cases, or groups of scores.
@@ -52,11 +54,10 @@ def command(
     if scores is not None or dataset is None or findings is None:
         raise InputError("Give a dataset and two or more findings tables, or else --scores FILE.csv alone.")
 
-    from gcade.dataset import Dataset
-
+    cases = scoring.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         comparison = compare(
-            Dataset.open(dataset),
+            cases,
             _named(findings),
             rate=rate,
             rule=scoring.chosen_rule(rule, min_iou),

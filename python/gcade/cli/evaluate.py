@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options, scoring
+from gcade.cli import data_options, options, scoring
 from gcade.cli.bars import progress_bars
 
 
@@ -26,6 +26,8 @@ def command(
     ignore_unknown: scoring.IgnoreUnknown = False,
     bootstrap: scoring.Bootstrap = 1000,
     seed: options.Seed = 0,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
     threads: options.Threads = None,
 ) -> None:
     """Score findings: the FROC curve and the CPM, with intervals.
@@ -34,15 +36,15 @@ def command(
     Example:
       gcade evaluate data/test found.csv -o report.html
     """
-    from gcade.dataset import Dataset
     from gcade.evaluation import evaluate
     from gcade.report.evaluation import evaluation_report
 
     scoring.check_outputs(page, export, (dataset, findings))
     columns, edges_mm, sections = by or [], scoring.size_edges_mm(sizes), []
+    cases = scoring.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         evaluation = evaluate(
-            Dataset.open(dataset),
+            cases,
             findings,
             rule=scoring.chosen_rule(rule, min_iou),
             max_marks=max_marks,

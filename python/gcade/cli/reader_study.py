@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options, scoring
+from gcade.cli import data_options, options, scoring
 
 Table = Path | None
 
@@ -36,6 +36,8 @@ def command(
     min_rating: Annotated[float | None, typer.Option(help="The lowest rating that counts towards sensitivity.")] = None,
     rule: scoring.RuleName = None,
     min_iou: scoring.MinIou = None,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
     note: Annotated[str, typer.Option(help="Words to show under the page's title.")] = "",
 ) -> None:
     """Analyse a reader study: JAFROC figures of merit, DBM and OR tests.
@@ -46,14 +48,13 @@ def command(
       gcade reader-study marks.csv --dataset data/test --readers groups.csv
       gcade reader-study data/test/reviews --dataset data/test
     """
-    import gcade
     from gcade.report.reader_study import reader_study_report
     from gcade.studies.reader_study import reader_study
 
     scoring.check_outputs(page, export, (file, dataset, readers, times))
     study = reader_study(
         file,
-        None if dataset is None else gcade.Dataset.open(dataset),
+        None if dataset is None else scoring.open_dataset(dataset, label, series),
         fom=fom,
         baseline=baseline,
         readers=readers,

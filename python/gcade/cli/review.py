@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options
+from gcade.cli import data_options, options, scoring
 
 
 def command(
@@ -25,6 +25,8 @@ def command(
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on this machine; 0 for any free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
     threads: options.Threads = None,
 ) -> None:
     """Annotate scans in the browser, alone or with a model as second reader.
@@ -43,7 +45,7 @@ def command(
     from gcade.review.session import Session
 
     session = Session(
-        gcade.Dataset.open(dataset),
+        scoring.open_dataset(dataset, label, series),
         reader,
         detector=None if model is None else gcade.Detector.load(model),
         places=check,

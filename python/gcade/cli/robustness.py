@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options, scoring
+from gcade.cli import data_options, options, scoring
 from gcade.cli.bars import progress_bars
 from gcade.errors import InputError
 
@@ -39,6 +39,8 @@ def command(
     rule: scoring.RuleName = None,
     bootstrap: scoring.Bootstrap = 1000,
     seed: options.Seed = 0,
+    label: data_options.Label = None,
+    series: data_options.Series = None,
     threads: options.Threads = None,
 ) -> None:
     """Measure how noise, sharpness and thick slices change a model's results.
@@ -51,7 +53,6 @@ def command(
       gcade robustness lung.gcade --scan chest.nii.gz
       gcade robustness lung.gcade --dataset data/test -o sweep.html
     """
-    from gcade.dataset import Dataset
     from gcade.detector import Detector
     from gcade.evaluation.truth import read_truth
     from gcade.io import read_volume
@@ -60,8 +61,8 @@ def command(
     from gcade.studies.robustness_dose import REPEATS, dose_study
     from gcade.studies.robustness_sweep import SweepScores, sweep
 
-    if dataset is None and (sharpness, thickness, rule) != (None, None, None):
-        raise InputError("--sharpness, --thickness and --rule go with --dataset.")
+    if dataset is None and any((sharpness, thickness, rule, label)):
+        raise InputError("--sharpness, --thickness, --rule and --label go with --dataset.")
     if dataset is not None and (scan, repeats) != (None, None):
         raise InputError("--scan and --repeats belong to the study on spheres; leave them out, or leave out --dataset.")
     sds = _amounts("--noise", noise, NOISE_SDS)
@@ -72,15 +73,15 @@ def command(
         raise InputError("There is nothing to sweep. Give numbers to --noise, --sharpness or --thickness.")
     scoring.check_outputs(page, export, (dataset,))
     detector = Detector.load(model)
+    cases = None if dataset is None else scoring.open_dataset(dataset, label, series)
     with progress_bars() as progress:
-        if dataset is None:
-            volume = None if scan is None else read_volume(scan, threads=threads)
+        if cases is None:
+            volume = None if scan is None else read_volume(scan, series=series, threads=threads)
             study = dose_study(
                 detector, volume, noise=sds, repeats=repeats or REPEATS, seed=seed, threads=threads, progress=progress
             )
             report, summary = dose_report(study, pictures=page is not None), study.to_dict
         else:
-            cases = Dataset.open(dataset)
             truth = read_truth(cases, rule, threads=threads, progress=progress)
             if not any(truth.lesions):
                 raise InputError(

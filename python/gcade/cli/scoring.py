@@ -1,4 +1,4 @@
-"""The options and the output that `evaluate`, `compare` and `reader-study` share."""
+"""The options, the input and the output that the commands for studies share."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import typer
 from gcade.errors import InputError
 
 if TYPE_CHECKING:
+    from gcade.dataset import Dataset
     from gcade.evaluation.rules import Rule
     from gcade.report.document import Report
 
@@ -34,6 +35,16 @@ IgnoreUnknown = Annotated[bool, typer.Option("--ignore-unknown", help="Drop mark
 Bootstrap = Annotated[int, typer.Option(min=0, max=1_000_000, help="Resamples of the patients; 0 for no intervals.")]
 By = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Also group lesions by this column. Repeatable.")]
 Sizes = Annotated[str, typer.Option(metavar="MM,MM,...", help="The limits between groups of lesion size.")]
+
+
+def open_dataset(folder: Path, label: list[str] | None, series: str | None) -> Dataset:
+    """Open a dataset, and say what it leaves out: a dropped lesion or scan changes every number."""
+    from gcade.dataset import Dataset
+
+    dataset = Dataset.open(folder, label=label or None, series=series)
+    for problem in dataset.problems:
+        print(f"Warning: {problem}", file=sys.stderr)
+    return dataset
 
 
 def chosen_rule(name: str | None, min_iou: float | None) -> Rule | str | None:
