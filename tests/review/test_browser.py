@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from threading import Event
 
 import numpy as np
 import pytest
@@ -179,6 +180,22 @@ def test_second_reading_by_keyboard(visit, dataset):
         page.click("#rest")
         page.get_by_text("Finish as negative").click()
         expect(page.locator("#cases .negative")).to_contain_text("permuted")
+
+
+def test_the_page_says_when_it_waits_for_cad(visit, dataset):
+    seen = Event()
+
+    class Slow(FixedDetector):
+        def detect(self, volume, threads=None):
+            seen.wait(10)
+            return super().detect(volume)
+
+    with serving(Session(dataset, "ana", detector=Slow())) as server:
+        page = visit(server.url)
+        page.keyboard.press("Control+Enter")
+        expect(page.locator("#saved")).to_contain_text("CAD is reading")
+        seen.set()
+        expect(page.locator("#saved")).to_have_text("Saved")
 
 
 @contextmanager

@@ -100,7 +100,9 @@ class App {
 
   async advance() {
     const { reading, next } = this;
+    reading.locking = next === "lock";
     await reading.advance(next);
+    reading.locking = false;
     if (next === "lock" && reading === this.reading) this.#selectFirst("finding");
   }
 

@@ -127,11 +127,12 @@ function showItems(app) {
   write("remove", item?.kind === "finding" ? "Reject" : "Delete");
 }
 
-function showStage({ reading: { record, read, pending }, next, overview, failed }) {
+function showStage({ reading: { record, read, pending, locking }, next, overview, failed }) {
   const first = overview.hasModel ? "First read, without CAD. Once locked, it cannot be changed." : "Reading.";
   const as = read.marks.length ? "" : " as negative";
   write("stage", record.finished ? `Finished${as}.` : record.aided ? "Second read, with CAD." : first);
   write("close", { lock: `Lock${as} and show CAD`, finish: `Finish${as}`, reopen: "Reopen" }[next]);
-  write("saved", pending ? "Saving…" : failed ? "The last change was not saved" : "Saved");
+  const waiting = locking ? "CAD is reading the scan…" : "Saving…";
+  write("saved", pending ? waiting : failed ? "The last change was not saved" : "Saved");
   $("close").disabled = pending > 0;
 }

@@ -9,6 +9,7 @@ export class Reading {
   undone = [];
   done = [];
   pending = 0;
+  locking = false;
   #queue = Promise.resolve();
 
   /** `changed()` is called as a step is queued, and `changed({fault, isEdit})` as it ends. */
