@@ -106,7 +106,7 @@ def compare(
         return tuple(scored[finder].lesions[index] for index in np.flatnonzero(found[finder] & ~found[other]))
 
     names = list(combinations(scored, 2))
-    intervals, p_values = zip(*(_paired_test(scored[first], scored[second]) for first, second in names), strict=True)
+    intervals, p_values = zip(*(paired_test(scored[first], scored[second]) for first, second in names), strict=True)
     pairs = (
         Pair(a, b, scored[b].cpm - scored[a].cpm, interval, p, p_holm, only(b, a), only(a, b))
         for (a, b), interval, p, p_holm in zip(
@@ -116,7 +116,7 @@ def compare(
     return Comparison(scored, tuple(pairs), rate)
 
 
-def _paired_test(first: Evaluation, second: Evaluation) -> tuple[Interval | None, float]:
+def paired_test(first: Evaluation, second: Evaluation) -> tuple[Interval | None, float]:
     """The interval of the difference, and twice the share of resamples on the far side of zero, never 0."""
     if first.resamples is None or second.resamples is None:
         return None, math.nan

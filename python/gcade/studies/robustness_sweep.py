@@ -16,6 +16,7 @@ from gcade.evaluation.truth import Truth
 from gcade.findings import Findings
 from gcade.parallel import map_cases
 from gcade.progress import OnProgress, quiet
+from gcade.studies.comparison import paired_test
 from gcade.studies.robustness_conditions import ORIGINAL, Condition, conditions
 from gcade.volume import Volume
 
@@ -85,8 +86,7 @@ class SweepScores:
 
     def change_interval(self, condition: Condition) -> Interval | None:
         """The paired 95% interval of `change`; None without resamples."""
-        changed, original = self.evaluations[condition].resamples, self.evaluations[ORIGINAL].resamples
-        return None if changed is None or original is None else Interval.of(changed.cpm - original.cpm)
+        return paired_test(self.evaluations[ORIGINAL], self.evaluations[condition])[0]
 
     def to_dict(self) -> dict[str, Any]:
         """What `gcade robustness --dataset --json` prints."""
