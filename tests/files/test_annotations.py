@@ -3,6 +3,7 @@ import math
 import highdicom as hd
 import nrrd
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -171,6 +172,12 @@ def test_dicom_seg_places_each_frame(tmp_path, kind):
     hd.seg.Segmentation(images, array, kind, [description], "1.6", 1, "1.7", 1, *"abcd").save_as(tmp_path / "a")
     lesions = read(tmp_path / "a", ct(OBLIQUE)).lesions
     expected = OBLIQUE.index_to_world([(1.5, 2, 2), (7, 5, 6)])
+    np.testing.assert_allclose([lesion.center_mm for lesion in lesions], expected, atol=1e-3)
+    unspaced = pydicom.dcmread(tmp_path / "a")
+    del unspaced.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
+    unspaced.save_as(tmp_path / "a")
+    thinner = Geometry((0.75, 1, 1), OBLIQUE.origin_mm, OBLIQUE.direction)
+    lesions = read(tmp_path / "a", ct(thinner)).lesions
     np.testing.assert_allclose([lesion.center_mm for lesion in lesions], expected, atol=1e-3)
 
 

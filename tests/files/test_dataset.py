@@ -327,3 +327,11 @@ def test_an_nnunet_region_of_several_values_is_one_lesion(tmp_path):
     for label, size in ("whole", ball().sum()), ("core", 1):
         (case,) = Dataset.open(build(tmp_path, files), label=label).cases
         assert [lesion.painted_voxels for lesion in case.read_lesions()] == [size]
+
+
+def test_a_mask_with_its_axes_swapped_is_an_error_unless_its_header_says_so(tmp_path):
+    swapped = MASK.array.transpose(0, 2, 1)
+    (problem,) = problems(build(tmp_path, {"images/a.nii": ct(), "masks/a.nii": Volume(swapped, AXIAL)}))[:1]
+    assert problem.severity == "error" and "axes in another order" in problem.message
+    stated = Geometry.from_steps(AXIAL.steps_mm[[0, 2, 1]], AXIAL.origin_mm)
+    assert problems(build(tmp_path, {"masks/a.nii": Volume(swapped, stated)})) == []

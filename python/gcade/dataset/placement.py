@@ -55,15 +55,15 @@ def pairing_problems(case: str, volume: Volume, annotation: Annotation) -> Itera
     if own_frame and annotation.frames_of_reference and own_frame not in annotation.frames_of_reference:
         yield Problem(case, "The outlines were drawn in another DICOM frame of reference. Pair them with their scan.")
     for shape, geometry in annotation.grids if annotation.lesions else ():
-        if shape != volume.array.shape or geometry == volume.geometry:
+        if sorted(shape) != sorted(volume.array.shape):
             continue
-        shift_mm = np.abs(_bounds_mm(shape, geometry) - _bounds_mm(shape, volume.geometry)).max()
+        shift_mm = np.abs(_bounds_mm(shape, geometry) - _bounds_mm(volume.array.shape, volume.geometry)).max()
         if shift_mm > max(volume.geometry.spacing_mm):
             yield Problem(
                 case,
                 f"The mask has the scan's size in voxels but lies up to {shift_mm:.0f} mm from it. If it was saved "
-                "without the scan's origin, spacing and direction, copy those into it.",
-                "warning" if any(geometry.origin_mm) else "error",
+                "without the scan's origin, spacing and direction, or with its axes in another order, mend that.",
+                "warning" if any(geometry.origin_mm) and shape == volume.array.shape else "error",
             )
 
 

@@ -12,7 +12,7 @@ import pydicom
 from gcade.errors import InputError
 from gcade.io.annotations.components import components, painted_boxes
 from gcade.io.annotations.markups import sphere
-from gcade.io.annotations.outlines import fill
+from gcade.io.annotations.outlines import bridge, fill
 from gcade.io.annotations.records import Annotation, AnnotationOptions, Region, Scan, listed
 from gcade.io.dicom.headers import described, frame_groups, is_dicom, plane
 from gcade.io.dicom.pixels import decode
@@ -94,7 +94,8 @@ def _segments(dataset: pydicom.Dataset, scan: Scan) -> list[Region]:
         normal /= np.linalg.norm(normal)
         heights_mm = positions_mm @ normal
         first, last = heights_mm.argmin(), heights_mm.argmax()
-        slice_mm = _slice_mm(groups[frames[0]], scan)
+        stated_mm = described(groups[frames[0]], "PixelMeasuresSequence").get("SpacingBetweenSlices")
+        slice_mm = abs(float(stated_mm or scan().geometry.spacing_mm[2]))  # not the thickness: slices may overlap
         numbers = np.rint((heights_mm - heights_mm[first]) / slice_mm)
         step_mm = (positions_mm[last] - positions_mm[first]) / numbers[last] if numbers[last] else normal * slice_mm
         errors_mm = np.linalg.norm(positions_mm - positions_mm[first] - np.outer(numbers, step_mm), axis=1)
@@ -103,16 +104,11 @@ def _segments(dataset: pydicom.Dataset, scan: Scan) -> list[Region]:
         check_size((int(numbers[last]) + 1, *painted.shape[1:]))
         array = np.zeros((int(numbers[last]) + 1, *painted.shape[1:]), dtype=np.uint8)
         array[numbers.astype(np.int64)] = painted
+        if not stated_mm:
+            bridge(array, slice_mm)
         grid = Grid(array, np.array([step_mm, *steps_mm]), positions_mm[first])
         check_steps(grid.steps_mm)
         return components(list(painted_boxes(grid.to_volume(labels=True))))
 
     names = {int(segment.SegmentNumber): str(segment.get("SegmentLabel", "")) for segment in dataset.SegmentSequence}
     return [Region(number, name, partial(lesions, number)) for number, name in names.items() if number]
-
-
-def _slice_mm(groups: tuple[pydicom.Dataset, ...], scan: Scan) -> float:
-    """The thickness is no guide, since slices may overlap."""
-    return abs(
-        float(described(groups, "PixelMeasuresSequence").get("SpacingBetweenSlices") or scan().geometry.spacing_mm[2])
-    )

@@ -36,7 +36,10 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
     boxes = [_whole_numbers(box) for box in painted_boxes(mask)]
     values = sorted({int(value) for box in boxes for value in np.unique(box.array[box.array != 0])})
     if len(values) > _MAX_LABELS or min(values, default=0) < 0:
-        raise InputError(f"Its {len(values):,} values from {values[0]} to {values[-1]} look like a scan, not labels.")
+        raise InputError(
+            f"Its {len(values):,} values from {values[0]} to {values[-1]} look like a scan, not labels. "
+            "If Slicer saved the scan beside the marks, remove it."
+        )
     if options.instances:
         classes = _classes(instances_file(path), values)
         regions = [Region(classes[value], "", partial(_instance, boxes, value)) for value in values]

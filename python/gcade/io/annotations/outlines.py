@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,17 +56,18 @@ def fill(outlines_mm: Sequence[NDArray[np.float64]], scan: Volume) -> Volume:
     for number, own in by_slice.items():
         for outline in own:
             planes[number - low[across]] ^= pixels_inside(outline, low[within], high[within])
-    _bridge(planes, sorted(number - low[across] for number in by_slice), scan.geometry.spacing_mm[::-1][across])
+    bridge(planes, scan.geometry.spacing_mm[::-1][across])
     if not mask.any():
         mask[tuple(np.rint(points.mean(axis=0) - low).clip(0, high - low - 1).astype(np.int64))] = True
     return Volume(mask, scan.geometry.starting_at(low))
 
 
-def _bridge(planes: NDArray[np.bool_], drawn: Sequence[int], slice_mm: float) -> None:
+def bridge(planes: NDArray[Any], slice_mm: float) -> None:
     """Outlines on every nth slice, as from a thicker series of the same scan, would fall apart into discs.
 
     Between two of them, paint what both enclose.
     """
+    drawn = np.flatnonzero(planes.any(axis=(1, 2)))
     stride = min(np.diff(drawn), default=1)
     if stride * slice_mm <= _THICKEST_SLICE_MM:
         for below, above in pairwise(drawn):
