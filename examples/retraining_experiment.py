@@ -136,7 +136,7 @@ def each_reader(
             axes.legend(fontsize=8, loc="lower right")
 
     plot = Plot("CPM after each round", f"Grey dashes are the initial data with {SEEDS} seeds.", draw, (9, 4.2))
-    columns = ("Simulated reader", "Sensitivity", "Precision", "Round 1", "Verdict", "Round 2", "Verdict")
+    columns = ("Simulated reader", "Sensitivity", "Precision", "Round 1", "Verdict 1", "Round 2", "Verdict 2")
     note = "Sensitivity and precision are those of the first round's marks. Verdicts are against the initial detector."
     section = Section("Retraining on each reader", plots=[plot], tables=[Table("Readers", columns, rows, note)])
     return section, {reader.name: cpms[1] for reader, cpms in rounds.items()}
@@ -173,7 +173,7 @@ def merged_readers(
     sections = []
     for group, cpms in groups.items():
         scores = {rule: np.array(values) for rule, values in cpms.items()}
-        (section,) = groups_report(scores, steel_dwass(scores)).sections
+        (section,) = groups_report(scores, steel_dwass(scores), "CPM").sections
         sections.append(
             Section(
                 f"Merged annotations: {group.lower()} readers",
@@ -191,12 +191,7 @@ def monitoring(experiment: Experiment) -> Section:
     datasets = [experiment.initial, annotated(experiment.first, marks)]
     result = retrain(experiment.start, datasets, experiment.test, threads=experiment.threads, work=experiment.work)
     found = result.generation
-    row = (
-        found.verdict,
-        fixed(found.parent_cpm),
-        fixed(found.cpm),
-        span(*found.interval),
-    )
+    row = (found.verdict, fixed(found.parent_cpm), fixed(found.cpm), span(*found.interval))
     truth = {case.name: case.spheres for dataset in (experiment.initial, experiment.first) for case in dataset.cases}
     mistakes = sum(
         any(lesion.in_sphere(np.array(one.place.center_mm)) for lesion in truth[one.case]) == (one.reason == UNMARKED)
@@ -219,7 +214,7 @@ def monitoring(experiment: Experiment) -> Section:
     return Section("Does the verdict tell harm from chance?", tables=tables)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, default=Path("experiment"), help="the folder for the results")
     parser.add_argument("--phantom", choices=phantoms.KINDS, default="angiogram")
@@ -227,7 +222,7 @@ def main() -> None:
     parser.add_argument("--merges", type=int, choices=range(1, 16), default=6, help="for each rule and group")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int)
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     readers = two_groups(options.readers)
     with TemporaryDirectory(prefix="gcade-") as folder:
         experiment = Experiment(Path(folder), options.phantom, options.seed, options.threads)

@@ -82,7 +82,9 @@ def _changes(pair: Pair) -> Table:
     return Table(f"Lesions: {pair.second} against {pair.first}", columns, rows, labels=2)
 
 
-def groups_report(groups: Mapping[str, NDArray[np.float64]], tests: Sequence[RankTest]) -> Report:
+def groups_report(
+    groups: Mapping[str, NDArray[np.float64]], tests: Sequence[RankTest], measure: str = "Score"
+) -> Report:
     """The groups' scores, and the Steel-Dwass test of every pair."""
 
     def draw(figure: Figure) -> None:
@@ -94,7 +96,7 @@ def groups_report(groups: Mapping[str, NDArray[np.float64]], tests: Sequence[Ran
             spread = np.linspace(-0.15, 0.15, len(values) + 2)[1:-1]
             axes.plot(index + 1 + spread, values, "o", color=colour(index), markersize=4, alpha=0.8)
         axes.set_xticks(range(1, len(groups) + 1), list(map(printable, groups)), rotation=30 * (len(groups) > 5))
-        axes.set_ylabel("Score")
+        axes.set_ylabel(measure)
         axes.xaxis.grid(False)
 
     summary = [
