@@ -21,6 +21,7 @@ from gcade.studies.suspects import UNLIKELY, UNMARKED
 from gcade.studies.verdict import seed_noise, verdict
 from gcade.training import fit
 from reviewing import edit
+from small import SETTINGS
 
 SMALL = {"coordinates": False, "folds": 2, "negative_voxels": 3000, "positive_voxels": 1000, "candidate_rows": 600}
 SMALL |= {"visited_voxels": 300_000}
@@ -122,8 +123,9 @@ def test_a_small_sure_change_is_weighed_against_other_seeds_on_the_old_scans(her
 
     monkeypatch.setattr("gcade.studies.retraining.fit", recording_fit)
     monkeypatch.setattr("gcade.studies.retraining.compare", slightly_lower)
-    result = again(Detector.load("old.gcade"), "first", Dataset.open("new").subset(["chest-1-000"]), seed=4)
-    assert trainings == [(9, 4), (8, 5), (8, 6), (8, 7)]
+    new = Dataset.open("new").subset(["chest-1-000"])
+    result = again(Detector.load("old.gcade"), "first", new, seed=4, controls=2)
+    assert trainings == [(9, 4), (8, 5), (8, 6)]
     assert result.generation.verdict == "no evidence"
     assert "training varies too much" in retraining_report(result).warnings[0]
 
@@ -147,7 +149,9 @@ def test_planted_mistakes_are_pointed_out_and_open_in_review(run, here):
     forgotten = max((row for row in rows if ",solid,free" in row), key=lambda row: float(row.split(",")[4]))
     rows = [*(row for row in rows if row != forgotten), "chest-1-000,0,0,0,6"]
     (here / "new/annotations.csv").write_text("\n".join([header, *rows]))
-    command(run, "first new --test test -o new.gcade --controls 0")
+    first = Dataset.open("first").subset(["chest-0-000", "chest-0-001"])
+    gcade.train(first, settings=SETTINGS["auto"], threads=1).save("old.gcade")  # a weaker one suspects every lesion
+    command(run, "first new --test test -o new.gcade --controls 0 --work work")
     listed = read_spheres(here / "new.suspects.csv")
     case, *center_mm = forgotten.split(",")[:4]
     (found,) = (one for one in listed[case] if math.dist(one.center_mm, map(float, center_mm)) < 3)
