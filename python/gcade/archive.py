@@ -5,7 +5,7 @@ import json
 import math
 import zipfile
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +25,14 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(tuple[kind], config=_CONFIG)
 
 
-def as_plain(kind: type[Record], record: Record) -> Any:
+def as_plain(kind: Any, record: object) -> Any:
     """Dictionaries and tuples, with arrays left as they are."""
     return _adapter(kind).dump_python((record,))[0]
 
 
 def from_plain(kind: type[Record], plain: object) -> Record:
     """The checked record. Raises pydantic's ValidationError, which is a ValueError."""
-    record: Record = _adapter(kind).validate_python((plain,))[0]
+    record: Record = _adapter(cast(Any, kind)).validate_python((plain,))[0]
     return record
 
 

@@ -53,7 +53,7 @@ class AutoSettings(Settings):
     folds: Annotated[int, Ge(2), Le(20)] = 4
     negative_voxels: Rows = 300_000
     positive_voxels: Rows = 20_000
-    candidate_rows: Rows = 12_000
+    candidate_rows: Rows = 24_000
     lesion_weights: Literal["equal", "volume"] = "equal"
     max_layers: Annotated[int, Ge(0), Le(30)] = 4
     cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
@@ -61,9 +61,10 @@ class AutoSettings(Settings):
     voxel_trees: TreeSettings = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
     out_of_fold: bool = True
     candidates_per_scan: Rate = 490.0
-    augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 6000
+    augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 4000
+    augmented_lesions: Annotated[int, Ge(0), Le(1_000_000)] = 500
     candidate_trees: TreeSettings = TreeSettings(
-        800, 5, 0.05, l2=20, row_share=0.2, panel_share=0.15, column_share=0.25
+        1200, 4, 0.05, l2=10, row_share=0.2, panel_share=0.15, column_share=0.15
     )
     merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
 

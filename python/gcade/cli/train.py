@@ -1,5 +1,6 @@
 """`gcade train`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,12 +18,12 @@ def resumable(output: Path, work: Path | None) -> Iterator[Path]:
     """The user's work folder, or else one beside the output that outlives only a run that was interrupted."""
     import shutil
 
-    if work is not None:
-        yield work
-        return
     own = output.resolve().with_name(f"{output.resolve().name}.gcade-work")
     try:
-        yield own
+        yield work or own
+    except KeyboardInterrupt:
+        print(f"Stopped. The same command carries on from the work in {work or own}.", file=sys.stderr)
+        raise
     except InputError:
         shutil.rmtree(own, ignore_errors=True)
         raise

@@ -193,6 +193,8 @@ def _header(cells: list[str], names: Mapping[str, str]) -> list[str]:
 def _table(path: Path, header: list[str], rows: list[_Row], needed: list[str]) -> Table:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"Two columns are named {repeated[0]}. Rename or delete one.")
+    if ending_of(path, _WORKBOOK_ENDINGS):  # no separator can slip here, so cells beyond the header are someone's notes
+        rows = [(line, cells[: len(header)]) for line, cells in rows if "".join(cells[: len(header)]).strip()]
     if rows and rows[-1][1][-1].endswith(_END):
         raise InputError(f"{path}, line {rows[-1][0]}: A quote is opened and never closed. Close or remove it.")
     for line, cells in rows:

@@ -21,7 +21,7 @@ INTENSITY_SCALE = (300.0, 1500.0)
 # How hard the aneurysms are to see; arteries.py has the mimics. Signals are shares of the brightest blood's.
 SMALLNESS = 3.0
 """log(diameter) follows a beta(1, SMALLNESS) distribution over its range: the median is 2.8 mm."""
-PROTRUSION = (0.5, 0.8)
+PROTRUSION = (0.4, 0.7)
 """The share of a sac's diameter that lies beyond its parent's wall."""
 SAC_SIGNAL = (0.85, 1.05)
 """A sac's signal as a share of its parent's, before slow flow."""

@@ -53,7 +53,9 @@ def sensitivity_plot(results: ReaderResults, suffix: str) -> Plot:
     def panel(axes: Axes, readers: NDArray[np.intp]) -> None:
         _draw_readers(axes, results, results.sensitivity()[:, readers])
 
-    return _by_group(results, f"Sensitivity of each reader{suffix}", "Each reader in grey, and their mean.", "Modality", panel)
+    return _by_group(
+        results, f"Sensitivity of each reader{suffix}", "Each reader in grey, and their mean.", "Modality", panel
+    )
 
 
 def froc_plot(results: ReaderResults, suffix: str) -> Plot:

@@ -43,8 +43,8 @@ class Intensity:
         standard = self.landmarks
         if standard is not None and len(standard) != len(LANDMARK_PERCENTILES) + 1:
             raise ValueError("the number of intensity landmarks is wrong")
-        rising = np.float32([self.low, *(standard or ())[1:], self.high])
-        if not (np.diff(rising) > 1e-6).all() or not np.abs(rising).max() < 1e9:
+        rising = np.array([self.low, *(standard or ())[1:], self.high])
+        if not np.abs(rising).max() < 1e6 or not (np.diff(rising.astype(np.float32)) > 1e-6).all():
             raise ValueError("the intensity range is empty or out of bounds")
 
     def require_suited(self, volume: Volume) -> None:

@@ -22,13 +22,14 @@ class Marks:
         """The best `MAX_MARKS`, best first. Each takes in the lesser marks that touch it or lie within `least_mm`.
 
         It keeps its score and size, and moves to the group's mean, weighted by the square root of each mark's odds.
+        A `least_mm` of 0 merges nothing.
         """
         order = np.argsort(-self.scores, kind="stable")
         kept: list[int] = []
         centers_mm = np.empty((min(len(order), MAX_MARKS), 3))
         while len(order) and len(kept) < MAX_MARKS:
             best = order[0]
-            reach_mm = np.maximum((self.diameters_mm[order] + self.diameters_mm[best]) / 2, least_mm)
+            reach_mm = np.maximum((self.diameters_mm[order] + self.diameters_mm[best]) / 2, least_mm) * (least_mm > 0)
             near = np.square(self.centers_mm[order] - self.centers_mm[best]).sum(axis=1) <= reach_mm**2
             group, order = order[near], order[~near]
             share = _core.logistic((self.scores[group] - self.scores[best]) / 2).astype(np.float64)

@@ -38,7 +38,7 @@ def coordinates_at(prepared: Prepared, voxels: NDArray[np.integer], threads: int
 
 @dataclass(frozen=True, eq=False)
 class ShapeRescorer:
-    """Marks within `merge_mm` of a better one, or on the same lesion, are dropped."""
+    """Marks that touch, or lie within `merge_mm` of one another, are merged."""
 
     classifier: Ensemble
     sizer: Ensemble

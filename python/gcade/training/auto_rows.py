@@ -15,10 +15,10 @@ from gcade.training.views import View
 from gcade.volume import as_point
 
 _MARGIN_VOX = 1.0
-_WINDOW_VOX = 40
 _RIM_VOX = 10
 """Candidates nearer than this to a window's face are not learnt from."""
 _MOST_COPIES = 40
+_COPY_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +98,13 @@ def distorted_rows(
 
     def rows_of(number: int, threads: int) -> CandidateRows:
         scan, center_mm, size_mm = places[number]
-        side = max(_WINDOW_VOX, int(size_mm / run.preparation.voxel_mm) + 2 * _RIM_VOX + 8)
-        view = run.views[scan].window(center_mm, min(side, 128), run.rng("window", number))
+        view = run.views[scan].window(center_mm, size_mm, run.rng("window", number))
         prepared = view.open(threads)
         candidates = proposers[view.fold](prepared, threads, _RIM_VOX - 4)
         index = np.array(np.unravel_index(candidates.peaks, view.shape))
-        candidates = candidates.only(((index >= _RIM_VOX) & (index < view.shape[0] - _RIM_VOX)).all(axis=0))
-        return _rows(run, view, measure(prepared, candidates, threads), np.ones(len(candidates.peaks)))
+        candidates = candidates.only(
+            np.flatnonzero(np.minimum(index, view.shape[0] - 1 - index).min(axis=0) >= _RIM_VOX)
+        )
+        return _rows(run, view, measure(prepared, candidates, threads), np.full(len(candidates.peaks), _COPY_WEIGHT))
 
     return CandidateRows.joined(run.map("Candidates: augmenting", rows_of, range(len(places))))

@@ -33,6 +33,7 @@ COLUMNS = np.array([column for column, name in enumerate(_core.FEATURE_NAMES) if
 _CORE_SHARE = 0.25
 """The share of a lesion's voxels, nearest its centre, that should score high: one peak a lesion is enough."""
 _FEWEST_CORE_VOXELS = 7
+_MOST_COPIES = 10
 _MARGIN_VOX = 1.5
 _MAY_MISS = 0.01
 _ENOUGH_SURVIVAL = 0.006
@@ -80,7 +81,8 @@ def _survival(layers: Sequence[Layer]) -> float:
 
 
 def _core_rows(run: Run, settings: AutoSettings) -> VoxelRows:
-    most = max(settings.positive_voxels // run.lesions, 1)
+    copies = min(settings.augmented_lesions, _MOST_COPIES * run.lesions)
+    most = max(settings.positive_voxels // (run.lesions + copies), 1)
 
     def cores(view: View, rng: np.random.Generator) -> list[Choice]:
         choices = []
@@ -93,7 +95,17 @@ def _core_rows(run: Run, settings: AutoSettings) -> VoxelRows:
             )
         return choices
 
-    return lesion_rows(run, "Sampling lesions", run.views, cores, COLUMNS)
+    # A few lesions alone would be learnt by heart, and the cascade would then reject unseen ones.
+    lesions = [(view, lesion) for view in run.views for lesion in view.truth.lesions]
+    order = np.resize(run.rng("lesion windows").permutation(len(lesions)), copies)
+    windows = [
+        replace(
+            view.window(one.center_mm, one.diameter_mm, run.rng("lesion window", k)),
+            truth=replace(view.truth, lesions=(one,)),
+        )
+        for k, (view, one) in enumerate(lesions[number] for number in order)
+    ]
+    return lesion_rows(run, "Sampling lesions", [*run.views, *windows], cores, COLUMNS)
 
 
 def _weights(rows: VoxelRows, positive_share: float) -> NDArray[np.float64]:

@@ -26,7 +26,7 @@ _KEEP_ALL = float(np.finfo(np.float32).min)
 def voxel_columns(run: Run, outputs: int) -> NDArray[np.int64]:
     """The image features, the coordinates if the scans have them, and the outputs of the first layers."""
     features = _core.IMAGE_FEATURES if run.preparation.atlases is None else BANK
-    return np.r_[np.arange(features), BANK + np.arange(outputs)]
+    return np.concatenate([np.arange(features), BANK + np.arange(outputs)])
 
 
 def balanced_costs(weights: NDArray[np.float64], positive: NDArray[np.bool_], alpha: float = 1) -> NDArray[np.float64]:

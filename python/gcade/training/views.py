@@ -69,8 +69,9 @@ class View:
         warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, 0, d.seed, threads)
         return Prepared.of(warped, self.geometry)
 
-    def window(self, center_mm: Point, side_vox: int, rng: np.random.Generator) -> "View":
-        """A cube round a point, turned, mirrored, rescaled, sharpened or blurred, and with added noise, at random."""
+    def window(self, center_mm: Point, size_mm: float, rng: np.random.Generator) -> "View":
+        """A cube round something of this size, at random turned, mirrored, rescaled, sharpened or blurred, and noisy."""
+        side_vox = min(max(int(size_mm / self.geometry.spacing_mm[0]) + 28, 40), 128)
         scale = _SCALES[0] * (1 + (math.sqrt(_SCALES[1] / _SCALES[0]) - 1) * rng.random()) ** 2
         matrix = _random_turn(rng) * scale
         middle = (side_vox - 1) / 2 + rng.uniform(-0.5, 0.5, 3)
@@ -97,4 +98,4 @@ def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
         [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
         [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
     ]
-    return np.asarray(half) * (2.0 if rng.random() < 0.5 else -2.0)
+    return np.asarray(np.multiply(half, 2 if rng.random() < 0.5 else -2))

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import gcade
-from gcade import archive
+from gcade import _core, archive
 from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
 
@@ -22,7 +22,7 @@ Record = TypeVar("Record")
 def _code() -> bytes:
     """Work done by other code is stale too."""
     package = Path(gcade.__file__).parent
-    files = sorted([*package.rglob("*.py"), Path(gcade._core.__file__)])  # type: ignore[attr-defined]
+    files = sorted([*package.rglob("*.py"), Path(_core.__file__)])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
@@ -42,11 +42,11 @@ class Work:
         """Where this run keeps something."""
         return self.folder / f"run-{self.key}" / name
 
-    def step(self, name: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
-        """The saved result of a step, which is computed and saved if there is none."""
+    def step(self, name: str, kind: Any, compute: Callable[[], Record]) -> Record:
+        """The saved result, of type `kind`, of a step, which is computed and saved if there is none."""
         path = self.path(f"{name}.zip")
         if path.exists():
-            return archive.from_plain(kind, archive.unpack(path.read_bytes()))
+            return cast(Record, archive.from_plain(kind, archive.unpack(path.read_bytes())))
         record = compute()
         with atomic_path(path) as scratch:
             scratch.write_bytes(archive.pack(archive.as_plain(kind, record)))

@@ -1,0 +1,110 @@
+"""The accuracy figures of docs/recipes.md.
+
+python benchmarks/accuracy.py DATA PART...    where DATA holds lidc/ and ms/, and a part is one of PARTS
+"""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import gcade
+from gcade.parallel import map_cases
+from gcade.phantoms import write_dataset
+
+ABLATIONS = {
+    "as it is": {},
+    "stumps in place of trees": {
+        "voxel_trees": {"depth": 1, "trees": 200},
+        "candidate_trees": {"depth": 1, "trees": 200, "learning_rate": 0.3},
+    },
+    "candidates not out of fold": {"out_of_fold": False},
+    "lesions weighted by volume": {"lesion_weights": "volume"},
+    "no augmentation": {"augmented_views": 0, "augmented_lesions": 0},
+    "no merging": {"merge_vox": 0},
+    "run time not priced": {"run_time_price": 0},
+}
+
+
+def line(name, evaluation, more=""):
+    print(
+        f"{name:<44} CPM {evaluation.cpm:.3f}   1 to 8: {np.mean(evaluation.sensitivity[3:]):.3f}   {more}", flush=True
+    )
+
+
+def tested(name, training, test, recipe="auto", seed=0, settings=None):
+    start = time.perf_counter()
+    detector = gcade.train(training, recipe, seed, settings=settings)
+    seconds = time.perf_counter() - start
+    analyses = map_cases(lambda case, threads: detector.analyse(case.image, threads), test.cases, step="")
+    findings, counts = zip(*((one.findings, len(one.candidates.peaks)) for one in analyses), strict=True)
+    result = gcade.evaluate(test, dict(zip((case.name for case in test.cases), findings, strict=True)))
+    errors_mm = [
+        abs(marks[hits.argmax()].diameter_mm - lesion.diameter_mm)
+        for case, marks in zip(result.cases, findings, strict=True)
+        for lesion, hits in zip(case.lesions, case.match.hits.T, strict=True)
+        if hits.any()
+    ]
+    point = result.operating_point
+    line(
+        name,
+        result,
+        f"{seconds:.0f} s, {sum(counts) / result.curve.scans:.0f} candidates hold {len(errors_mm) / result.curve.lesions:.3f}, "
+        f"diameter error {np.mean(errors_mm):.2f} mm, default point {point.sensitivity:.3f} at {point.fp_per_scan:.1f}",
+    )
+    return result
+
+
+def angiograms(scratch, test_seed):
+    return [
+        write_dataset(scratch / f"mra-{seed}", "angiogram", count, seed) for count, seed in ((30, 0), (60, test_seed))
+    ]
+
+
+def lidc(data, scratch):
+    training, test = data / "lidc/train", gcade.Dataset.open(data / "lidc/test")
+    spheres = shutil.copytree(training, scratch / "spheres", ignore=shutil.ignore_patterns("masks"))
+    for seed in range(3):
+        result = tested(f"LIDC sample, auto, seed {seed}", training, test, seed=seed)
+        sizes = np.array([one.place.diameter_mm for one in result.lesions])
+        passing = np.array([one.score for one in result.lesions]) >= result.thresholds[4]
+        for low, high in (0, 5), (5, 10), (10, 20), (20, 99):
+            chosen = passing[(sizes >= low) & (sizes < high)]
+            print(f"  {low} to {high} mm at 2 false positives: {chosen.sum()} of {len(chosen)}")
+        tested(f"LIDC sample, auto on spheres, seed {seed}", spheres, test, seed=seed)
+
+
+def paper(data, scratch):
+    tested("LIDC sample, paper", data / "lidc/train", gcade.Dataset.open(data / "lidc/test"), "paper")
+
+
+def phantom(data, scratch):
+    training, test = angiograms(scratch, 2)
+    for recipe in "auto", "paper":
+        tested(f"angiography phantom, {recipe}", training, test, recipe)
+
+
+def ms(data, scratch):
+    for recipe in "auto", "paper":
+        line(f"MS, leaving one patient out, {recipe}", gcade.crossval(data / "ms", 3, recipe).evaluation)
+
+
+def ablation(data, scratch):
+    """By cross-validation on the training split, and on other phantoms than those of `phantom`."""
+    training, test = angiograms(scratch, 1)
+    for name, settings in ABLATIONS.items():
+        result = gcade.crossval(data / "lidc/train", 3, settings=settings, work=scratch / "work")
+        whole = [case.seconds for fold in result.folds for case in fold.cases.values() if case.voxels > 1e7]
+        line(f"LIDC sample, {name}", result.evaluation, f"{np.mean(whole):.2f} s a whole scan on one thread")
+        tested(f"phantom, {name}", training, test, settings=settings)
+
+
+PARTS = {part.__name__: part for part in (lidc, paper, phantom, ms, ablation)}
+
+if __name__ == "__main__":
+    for part in sys.argv[2:]:
+        with TemporaryDirectory() as folder:
+            PARTS[part](Path(sys.argv[1]), Path(folder))

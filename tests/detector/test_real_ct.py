@@ -1,0 +1,105 @@
+"""The default recipe on the LIDC sample, which needs the reference data."""
+
+import json
+import subprocess
+import sys
+import tarfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import logit
+
+import gcade
+from gcade.io.findings_csv import write_findings
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def lung(shared):
+    return gcade.train(shared / "data/lidc/train")
+
+
+@pytest.fixture(scope="module")
+def split(shared):
+    return gcade.Dataset.open(shared / "data/lidc/test")
+
+
+@pytest.fixture(scope="module")
+def found(lung, split):
+    return {case.name: lung.detect(case.image) for case in split.cases}
+
+
+def test_it_beats_the_baseline_and_evaluate_agrees_with_the_reference_scorer(shared, split, found, tmp_path):
+    write_findings(tmp_path / "found.csv", found)
+    line = [sys.executable, shared / "bench/score.py", split.folder, tmp_path / "found.csv"]
+    theirs = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+    assert gcade.evaluate(split, tmp_path / "found.csv").cpm == pytest.approx(theirs["cpm"], abs=1e-4)
+    assert theirs["cpm"] > 0.76
+    assert theirs["mean_1_to_8"] > 0.88
+
+
+def test_probabilities_and_the_default_operating_point_hold_on_unseen_scans(split, found):
+    result = gcade.evaluate(split, found)
+    hits = result.lesion_scores[np.isfinite(result.lesion_scores)]
+    probabilities, true = (
+        np.r_[hits, result.false_scores],
+        np.r_[np.ones(len(hits)), np.zeros(len(result.false_scores))],
+    )
+    for low, high in (0, 0.1), (0.1, 0.9), (0.9, 1.1):
+        within = (probabilities >= low) & (probabilities < high)
+        assert true[within].mean() == pytest.approx(probabilities[within].mean(), abs=0.12)
+    assert 0.5 < result.operating_point.fp_per_scan < 4
+
+
+def crop(volume, center_mm, half=22):
+    center = np.rint(volume.geometry.world_to_index(center_mm)).astype(int)
+    low = np.maximum(center - half, 0)
+    array = volume.array[tuple(map(slice, low, center + half + 1))]
+    return replace(volume, array=array, geometry=volume.geometry.starting_at(low))
+
+
+def score_near(findings, center_mm):
+    return logit(
+        max(
+            (one.probability for one in findings if np.linalg.norm(np.subtract(one.center_mm, center_mm)) < 3),
+            default=1e-4,
+        )
+    )
+
+
+def test_false_positives_score_no_higher_when_cut_out_as_cubes(lung, split, found):
+    rises, false_marks = [], gcade.evaluate(split, found).false_marks()
+    for case in (case for case in split.cases if case.scan_share == 1):
+        volume = case.read_volume()
+        for mark in [mark for mark in false_marks if mark.case is case][:30]:
+            center_mm = mark.place.center_mm
+            rises.append(score_near(lung.detect(crop(volume, center_mm)), center_mm) - logit(mark.score))
+    print("RISES", np.mean(rises), np.percentile(rises, [0, 5, 50, 95, 100]))
+    assert len(rises) == 90
+    assert np.mean(rises) < 0.05
+    assert max(rises) < 1
+
+
+def test_cubes_padded_off_centre_score_as_before(lung, split, found):
+    changes = []
+    for case in [case for case in split.cases if case.scan_share < 1][::4]:
+        volume, best = case.read_volume(), found[case.name][:1]
+        padded = gcade.Volume(
+            np.pad(volume.array, [(13, 2), (0, 9), (5, 20)], "edge"), volume.geometry.starting_at((-13, 0, -5))
+        )
+        changes += [score_near(lung.detect(padded), one.center_mm) - logit(one.probability) for one in best]
+    assert np.percentile(np.abs(changes), 90) < 0.3
+
+
+def test_the_scanner_s_own_files_give_the_nodule_clipped_or_not(lung, shared, tmp_path):
+    with tarfile.open(shared / "data/dicom.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    volume = gcade.read_volume(next(tmp_path.rglob("lidc-0001")))
+    findings, span = lung.detect(volume), lung.model.preparation.intensity
+    assert volume.array.max() > 1000
+    assert findings == lung.detect(replace(volume, array=np.clip(volume.array.astype(np.float32), span.low, span.high)))
+    assert findings[0].passes
+    assert np.linalg.norm(np.subtract(findings[0].center_mm, (56.4, 86.3, -115.9))) < 4
+    assert findings[0].diameter_mm == pytest.approx(23.4, abs=5)
