@@ -15,19 +15,27 @@ from gcade.errors import InputError
 
 @contextmanager
 def resumable(output: Path, work: Path | None) -> Iterator[Path]:
-    """The user's work folder, or else one beside the output that outlives only a run that was interrupted."""
+    """The user's work folder, or else one beside the output that stays only while there is work to resume."""
     import shutil
 
-    own = output.resolve().with_name(f"{output.resolve().name}.gcade-work")
+    from gcade.training.work import has_finished_steps
+
+    folder = work or output.resolve().with_name(f"{output.resolve().name}.gcade-work")
+    resumed = has_finished_steps(folder)
     try:
-        yield work or own
+        yield folder
     except KeyboardInterrupt:
-        print(f"Stopped. The same command carries on from the work in {work or own}.", file=sys.stderr)
+        print(f"Stopped. The same command carries on from the work in {folder}.", file=sys.stderr)
         raise
-    except InputError:
-        shutil.rmtree(own, ignore_errors=True)
+    except InputError as error:
+        # Neither a slip in the command that resumes nor a full disk makes the finished steps worthless.
+        if resumed or (isinstance(error.__cause__, OSError) and has_finished_steps(folder)):
+            print(f"The work so far stays in {folder}.", file=sys.stderr)
+        elif work is None:
+            shutil.rmtree(folder, ignore_errors=True)
         raise
-    shutil.rmtree(own, ignore_errors=True)
+    if work is None:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def command(

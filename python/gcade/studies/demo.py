@@ -7,7 +7,8 @@ from gcade.dataset import Dataset
 from gcade.errors import InputError
 from gcade.evaluation import Evaluation, evaluate
 from gcade.io.atomic import atomic_path
-from gcade.phantoms import write_dataset
+from gcade.parallel import thread_count
+from gcade.phantoms.datasets import KINDS, write_dataset
 from gcade.progress import OnProgress
 from gcade.recipes import settings_of
 from gcade.report.evaluation import write_evaluation_page
@@ -21,15 +22,17 @@ _MARKER = ".gcade-demo"
 def run_demo(
     folder: Path, kind: str, recipe: str, cases: int, seed: int, threads: int | None, progress: OnProgress
 ) -> Evaluation:
-    """Fill a folder that is new, empty or an earlier demo's, with train/, test/, model.gcade, found.csv and report.html."""
+    """Write train/, test/, model.gcade, found.csv and report.html to a folder: new, empty or an earlier demo's."""
     settings_of(recipe)
+    threads = thread_count(threads)
     if folder.exists() and not (folder / _MARKER).exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Name a new folder with -o.")
     with atomic_path(folder / _MARKER) as marker:
         marker.write_text("`gcade demo` replaces train/, test/ and its results in this folder.\n", encoding="utf-8")
 
     def phantoms(name: str, count: int, seed: int) -> Dataset:
-        shutil.rmtree(folder / name, ignore_errors=True)
+        if kind in KINDS:  # a mistyped kind is refused below, and must not cost the earlier demo
+            shutil.rmtree(folder / name, ignore_errors=True)
         return write_dataset(folder / name, kind, count, seed, threads=threads, progress=progress)
 
     training, test = phantoms("train", cases, 2 * seed), phantoms("test", cases // 2, 2 * seed + 1)

@@ -53,6 +53,11 @@ class Work:
         return record
 
 
+def has_finished_steps(folder: Path) -> bool:
+    """Whether some run has saved a step in this work folder."""
+    return any(folder.glob("run-*/*.zip"))
+
+
 @contextmanager
 def work_folder(folder: str | os.PathLike[str] | None) -> Iterator[Path]:
     """The given folder, which stays, or a temporary one. It holds patients' images, so a new one is private."""
