@@ -14,6 +14,8 @@ from pydantic import ConfigDict, TypeAdapter
 Record = TypeVar("Record")
 
 _MANIFEST = "manifest.json"
+_PARSED_JSON_GROWTH = 32
+"""How many bytes of Python objects a byte of JSON can become."""
 _ARRAY_KEY = "$array"
 _TYPES = {"bool": "?", "int16": "<i2", "int32": "<i4", "float32": "<f4"}
 _CONFIG = ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
@@ -55,6 +57,11 @@ def unpack(content: bytes, max_bytes: float = math.inf) -> Any:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.filelist) > max_bytes:
             raise ValueError(f"it unpacks to more than {max_bytes:,.0f} bytes")
+        # zipfile inflates a member before it compares the result with the size that the member claims.
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.filelist):
+            raise ValueError("its members are compressed")
+        if archive.getinfo(_MANIFEST).file_size * _PARSED_JSON_GROWTH > max_bytes:
+            raise ValueError("its manifest is too large")
         unread = set(archive.namelist())
 
         def fetch(item: dict[str, Any]) -> object:

@@ -66,6 +66,41 @@ def test_oversized_models_are_refused(content, load, monkeypatch):
         load(content)
 
 
+def test_a_compressed_member_is_refused_before_it_is_inflated(content, load):
+    deflated = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(deflated, "w", zipfile.ZIP_DEFLATED) as file:
+        for name in source.namelist():
+            file.writestr(name, source.read(name))
+    with pytest.raises(gcade.InputError, match="compressed"):
+        load(deflated.getvalue())
+
+
+def test_a_manifest_that_would_fill_the_memory_once_parsed_is_refused(load, monkeypatch):
+    monkeypatch.setattr(model_file, "MAX_BYTES", 100_000)
+    with pytest.raises(gcade.InputError, match="manifest is too large"):
+        load(archive.pack([{}] * 10_000))
+
+
+@pytest.mark.parametrize(
+    "change", [{"high": 0.9}, {"landmarks": [1e300, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}, {"low": -1.0}], ids=str
+)
+def test_landmarks_that_give_the_core_no_ramp_are_refused(content, load, change):
+    manifest = archive.unpack(content)
+    intensity = manifest["model"]["preparation"]["intensity"]
+    intensity.update(low=0.0, high=2.0, landmarks=[0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+    load(archive.pack(manifest))
+    intensity.update(change)
+    with pytest.raises(gcade.InputError, match="standard intensities"):
+        load(archive.pack(manifest))
+
+
+def test_a_calibration_that_would_overflow_is_refused(content, load):
+    manifest = archive.unpack(content)
+    manifest["model"]["calibration"].update(slope=1e300, intercept=-1e300)
+    with pytest.raises(gcade.InputError, match="calibration is out of range"):
+        load(archive.pack(manifest))
+
+
 def test_a_missing_model_is_named(tmp_path):
     with pytest.raises(gcade.InputError, match=r"nothing\.gcade"):
         gcade.Detector.load(tmp_path / "nothing.gcade")

@@ -12,6 +12,8 @@ from gcade.modality import describe, is_hounsfield, sample
 from gcade.volume import Volume
 
 LANDMARK_PERCENTILES = (10, 30, 50, 70, 90, 98)
+LEAST_STANDARD_HIGH = 1.1
+"""Far enough above the last landmark to stay apart from it in single precision, on any scan."""
 
 
 def landmarks_of(volume: Volume) -> NDArray[np.float64]:
@@ -43,6 +45,8 @@ class Intensity:
         standard = self.landmarks
         if standard is not None and len(standard) != len(LANDMARK_PERCENTILES) + 1:
             raise ValueError("the number of intensity landmarks is wrong")
+        if standard is not None and not (self.low == standard[0] == 0 and self.high >= LEAST_STANDARD_HIGH):
+            raise ValueError("the standard intensities do not run from 0 to beyond 1")
         rising = np.array([self.low, *(standard or ())[1:], self.high])
         if not np.abs(rising).max() < 1e6 or not (np.diff(rising.astype(np.float32)) > 1e-6).all():
             raise ValueError("the intensity range is empty or out of bounds")

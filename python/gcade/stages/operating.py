@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from gcade import _core
 from gcade.errors import InputError
 
+_MOST_SCALE = 1e20
+"""Keeps every logit finite in single precision."""
+
 
 @dataclass(frozen=True)
 class OperatingPoint:
@@ -29,8 +32,10 @@ class Calibration:
 
     def __post_init__(self) -> None:
         rates = [point.fp_per_scan for point in self.points]
-        if not rates or rates != sorted(rates) or not rates[0] <= self.fp_per_scan <= rates[-1] or self.slope <= 0:
+        if not rates or rates != sorted(rates) or not rates[0] <= self.fp_per_scan <= rates[-1]:
             raise ValueError("the operating points are out of order")
+        if not (0 < self.slope < _MOST_SCALE and abs(self.intercept) < _MOST_SCALE):
+            raise ValueError("the calibration is out of range")
 
     def probabilities(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
         """In double precision, so that the best marks keep their order."""

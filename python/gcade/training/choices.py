@@ -8,7 +8,7 @@ import numpy as np
 
 from gcade.lesions import SPECK_VOXELS, Lesion
 from gcade.modality import AIR_HU
-from gcade.stages.intensity import Intensity
+from gcade.stages.intensity import LEAST_STANDARD_HIGH, Intensity
 from gcade.stages.prepare import MAX_VOXEL_MM, MIN_VOXEL_MM
 from gcade.training.survey import Surveyed
 
@@ -55,7 +55,7 @@ def choose_intensity(cases: Sequence[Surveyed]) -> Intensity:
         low = max(min(case.span[0] for case in cases), float(AIR_HU))
         return Intensity(low, max(low + 1, *(case.span[1] for case in cases)), None, "CT", inverted)
     standard = np.array([(np.r_[own, top] - own[0]) / (own[-1] - own[0]) for own, top in scaled])
-    high = max(float(np.percentile(standard[:, -1], 90)), 1.1)
+    high = max(float(np.percentile(standard[:, -1], 90)), LEAST_STANDARD_HIGH)
     stated = {case.scan.modality for case in cases} - {None}
     modality = stated.pop() if len(stated) == 1 else None
     return Intensity(0.0, high, tuple(standard[:, :-1].mean(axis=0).tolist()), modality, inverted)
