@@ -1,9 +1,9 @@
 import shutil
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from small import SETTINGS
 
 import gcade
 from gcade import Dataset, Geometry, Volume
@@ -12,9 +12,12 @@ from gcade.lesions import Lesion
 from gcade.phantoms import angiogram, chest, write_dataset, write_phantoms
 from gcade.progress import quiet
 from gcade.recipes import settings_of
+from gcade.training import crossval
 from gcade.training.choices import assign_folds, robust_voxel_mm, smallest_box_voxel_mm
+from gcade.training.fitting import fit
 from gcade.training.survey import survey
 from gcade.training.truth import BACKGROUND, IGNORED, Truth
+from small import SETTINGS
 
 
 def train(dataset, recipe="auto", seed=0, **arguments):
@@ -60,6 +63,18 @@ def test_spheres_have_a_core_an_ignored_rim_and_excluded_findings_count_as_nothi
     points = np.array([(x, 20, 20) for x in (23, 24.5, 25.5, 47, 60, 95, -3)], float)
     assert truth.label(points, None).tolist() == [0, IGNORED, BACKGROUND, IGNORED, BACKGROUND, IGNORED, IGNORED]
     assert truth.label(points, 1.0)[2] == IGNORED
+
+
+def test_the_background_round_a_large_lesion_takes_little_more_memory_than_its_offsets():
+    lesion, shape = Lesion((80.2, 80.2, 80.2), 80), (160, 160, 160)
+    tracemalloc.start()
+    around = Truth((lesion,), (), None, Geometry(), shape).background_near(lesion, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    z, y, x = np.ogrid[:160, :160, :160]
+    outside = (z - 80.2) ** 2 + (y - 80.2) ** 2 + (x - 80.2) ** 2 >= 40**2
+    np.testing.assert_array_equal(around, np.flatnonzero(outside & (z > 0) & (y > 0) & (x > 0)))
+    assert peak < 4 * around.nbytes
 
 
 @pytest.mark.slow
@@ -130,6 +145,38 @@ def test_one_case_with_one_plain_lesion_trains_and_says_nothing_was_held_out(tmp
     assert not detector.record.held_out
     assert best.passes
     np.testing.assert_allclose(best.center_mm, 28.5, atol=4)
+
+
+def test_a_numpy_seed_is_a_seed_and_a_negative_one_is_refused(tmp_path):
+    dataset = cubes(tmp_path, [[(25, (8, 8, 8))]], spacing_mm=1)
+    assert train(dataset, "paper", np.int64(3)).identity == train(dataset, "paper", 3).identity
+    for call in (gcade.train, crossval):
+        with pytest.raises(gcade.InputError, match="seed is -1"):
+            call(dataset, seed=-1)
+
+
+def test_a_given_preparation_s_atlases_are_not_carried_over(trained, tmp_path):
+    dataset, settings = cubes(tmp_path, [[(25, (8, 8, 8))]], spacing_mm=1), {**SETTINGS["paper"], "coordinates": False}
+    fitted = fit(dataset, "paper", settings=settings, preparation=trained("paper").model.preparation)
+    assert fitted.detector.model.preparation.atlases is None
+
+
+def test_a_sphere_that_no_refined_centre_hits_gets_one_message(tmp_path):
+    array = np.random.default_rng(0).integers(-900, -800, (36, 36, 36), np.int16)
+    array[17:20, 17:20, 17:20] += np.int16(400)
+    array[18, 18, 18] += 400
+    write_volume(Volume(array), tmp_path / "images" / "a.nii")
+    (tmp_path / "annotations.csv").write_text("seriesuid,coordX,coordY,coordZ,diameter_mm\na,18,18,18,0.003\n")
+    with pytest.raises(gcade.InputError, match="diameters are in mm"):
+        train(tmp_path, settings={"augmented_lesions": 0})
+
+
+def test_crossval_names_the_held_out_scan_that_it_refuses(tmp_path):
+    cubes(tmp_path, [[(25, (8, 8, 8))]] * 2, spacing_mm=1)
+    write_volume(Volume(np.full((2, 20, 20), -900, np.int16)), tmp_path / "images" / "slab.nii.gz")
+    write_volume(Volume(np.zeros((2, 20, 20), np.uint8)), tmp_path / "masks" / "slab.nii.gz")
+    with pytest.raises(gcade.InputError, match=r"slab: .*too thin"):
+        crossval(tmp_path, 2, "paper", settings=SETTINGS["paper"])
 
 
 def test_mr_is_standardised_so_its_scale_does_not_matter(tmp_path):

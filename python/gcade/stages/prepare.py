@@ -70,7 +70,8 @@ class Preparation:
         if min(*volume.array.shape, *shape) < MIN_SIDE_VOX:
             raise InputError(
                 f"The scan is {' x '.join(map(str, volume.array.shape[::-1]))} voxels, too thin to hold a 3D lesion: "
-                f"it needs {MIN_SIDE_VOX} voxels and {(MIN_SIDE_VOX - 1) * self.voxel_mm:g} mm along each axis."
+                f"it needs {MIN_SIDE_VOX} voxels along each axis, the first and last of them "
+                f"{(MIN_SIDE_VOX - 1.5) * self.voxel_mm:.3g} mm apart for a voxel_mm of {self.voxel_mm:g}."
             )
         volume = volume.reoriented()
         levels = to_levels(volume.array, *self.intensity.ramp(volume), threads, self._step(volume.geometry))

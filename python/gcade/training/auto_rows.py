@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gcade.stages.propose import Proposer
 from gcade.stages.shaped import coordinates_at, measure
-from gcade.training.candidates import Peaks, candidates_of, choose_rows
+from gcade.training.candidates import Peaks, candidates_of, choose_rows, require_lesions
 from gcade.training.run import Run
 from gcade.training.truth import IGNORED
 from gcade.training.views import View
@@ -65,7 +65,7 @@ def _rows(
 
 
 def own_rows(run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], count: int) -> CandidateRows:
-    """Up to `count` of the candidates that the scans give as they are. Low ones count too, as there are few false ones."""
+    """Up to `count` of the undistorted scans' candidates. Low ones count too, as there are few false ones."""
     weights = choose_rows(run, peaks, count)
 
     def rows_of(view: View, threads: int) -> CandidateRows:
@@ -73,7 +73,9 @@ def own_rows(run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], co
         candidates = candidates_of(run, view, proposers, threads).only(chosen)
         return _rows(run, view, measure(view.open(threads), candidates, threads), weights[view.number][chosen])
 
-    return CandidateRows.joined(run.map("Candidates: measuring", rows_of, run.views))
+    rows = CandidateRows.joined(run.map("Candidates: measuring", rows_of, run.views))
+    require_lesions(int(rows.positive.sum()))  # refining a centre can move it off a tiny lesion
+    return rows
 
 
 def distorted_rows(

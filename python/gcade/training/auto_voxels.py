@@ -67,7 +67,10 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
         # A layer that leaves too little background to learn from is taken back.
         while (rows := rows_for("Voxel trees: sampling", settings.negative_voxels)) is None:
             if not layers:
-                raise InputError("The scans hold almost no background to learn from. Check cases.csv's boxes.")
+                raise InputError(
+                    f"The scans hold almost no background to learn from, in voxels of {run.preparation.voxel_mm:g} mm. "
+                    "Check cases.csv's boxes, crop less tightly, or set a smaller voxel_mm in the settings."
+                )
             layers.pop()
         return tuple(layers), _voxel_trees(run, rows, layers, settings)
 

@@ -44,6 +44,15 @@ def height_for(run: Run, peaks: Sequence[Peaks], candidates_per_scan: float) -> 
     return float(heights[allowed - 1]) if allowed <= len(heights) else 0.0
 
 
+def require_lesions(candidates_on_lesions: int) -> None:
+    """Raise InputError if there are none."""
+    if not candidates_on_lesions:
+        raise InputError(
+            "No candidate lies on a lesion, so there is nothing to learn. Look at gcade check's pictures, and see that "
+            "the lesions' diameters are in mm and span a few voxels."
+        )
+
+
 def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float = 0.0) -> list[NDArray[np.float64]]:
     """A weight for each candidate: 0 if it is left out, else how many of its class it stands for.
 
@@ -51,8 +60,7 @@ def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float 
     """
     heights, labels = np.concatenate([p.heights for p in peaks]), np.concatenate([p.labels for p in peaks])
     true, false = (np.flatnonzero(kind & (heights >= min_height)) for kind in (labels >= 0, labels == BACKGROUND))
-    if not len(true):
-        raise InputError("No candidate lies on a lesion, so there is nothing to learn. Look at gcade check's pictures.")
+    require_lesions(len(true))
     weights, rng = np.zeros(len(heights)), run.rng("candidate rows")
 
     def draw(rows: NDArray[np.intp], most: int) -> int:

@@ -21,6 +21,7 @@ from gcade.stages.prepare import world_of
 from gcade.training.calibration import rule_for
 from gcade.training.choices import assign_folds
 from gcade.training.fitting import Overrides, train
+from gcade.training.run import checked_seed
 from gcade.training.survey import Surveyed, survey
 from gcade.training.truth import lesion_voxels
 from gcade.training.work import work_folder
@@ -73,6 +74,7 @@ def crossval(
 ) -> CrossValidation:
     """Train without each fold and detect in it. No patient is split. The other arguments are those of `train`."""
     settings_of(recipe, settings)
+    seed = checked_seed(seed)
     if folds < 2:
         raise InputError(f"folds is {folds}; give 2 or more.")
     whole = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False)
@@ -102,7 +104,10 @@ def crossval(
 
 def _test(detector: Detector, one: Surveyed, threads: int) -> Tested:
     volume, start = one.case.read_volume(threads), time.perf_counter()
-    analysis = detector.analyse(volume, threads)
+    try:
+        analysis = detector.analyse(volume, threads)
+    except InputError as error:
+        raise InputError(f"{one.case.name}: {error}") from error
     seconds, grid, shape, found = time.perf_counter() - start, analysis.grid, analysis.shape, analysis.candidates
     left = sum(bool(np.isin(lesion_voxels(lesion, grid, shape), found.voxels).any()) for lesion in one.lesions)
     hits = match_marks(world_of(found.peaks, shape, grid), found.heights, one.lesions, rule=rule_for(one.case)).hits

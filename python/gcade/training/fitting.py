@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from gcade.training.calibration import HeldOut, calibrate, score_held_out
 from gcade.training.choices import choose_intensity, robust_voxel_mm, smallest_box_voxel_mm
 from gcade.training.estimate import Costs, estimate
 from gcade.training.paper import train_paper
-from gcade.training.run import Run, start_run
+from gcade.training.run import Run, checked_seed, start_run
 from gcade.training.stages import Stages
 from gcade.training.survey import Surveyed, survey
 from gcade.training.work import work_folder
@@ -78,11 +78,15 @@ def fit(
     work: str | os.PathLike[str] | None = None,
     progress: OnProgress = quiet,
 ) -> Fit:
-    """As `train`, with the out-of-fold results too. A `preparation` replaces the one chosen from the data."""
+    """As `train`, with the out-of-fold results too. A `preparation` replaces the one chosen from the data.
+
+    Its atlases are not used: they always come from the training scans.
+    """
     chosen, threads = settings_of(recipe, settings), thread_count(threads)
-    trainer = _TRAINERS[recipe]
+    trainer, seed = _TRAINERS[recipe], checked_seed(seed)
     cases = survey(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False), threads, progress)
     preparation = preparation or Preparation(chosen.voxel_mm or trainer.voxel_mm(cases), choose_intensity(cases))
+    preparation = replace(preparation, atlases=None)
     with work_folder(work) as folder:
         progress(Progress(estimate(cases, preparation, trainer.costs, folder, threads)))
         run = start_run(cases, preparation, chosen, folder, seed, threads, progress)

@@ -14,7 +14,7 @@ from gcade.recipes import PaperSettings
 from gcade.stages.narrow import BANK, Layer
 from gcade.stages.propose import Proposer
 from gcade.training.run import Run
-from gcade.training.truth import BACKGROUND, box_voxels, lesion_voxels
+from gcade.training.truth import lesion_voxels
 from gcade.training.views import View
 from gcade.training.voxels import Choice, VoxelRows, background_rows, lesion_rows, share_of, weighted_quantile
 
@@ -106,8 +106,7 @@ def _voxel_ensemble(run: Run, settings: PaperSettings, layers: list[Layer]) -> E
         for lesion in view.truth.lesions:
             # At least two voxels' room, so that the smallest lesion has background too.
             times = max(2, 1 + 4 * run.preparation.voxel_mm / lesion.diameter_mm)
-            box = np.ravel_multi_index(tuple(box_voxels(lesion, view.geometry, view.shape, times).T), view.shape)
-            around = box[view.truth.label(view.world(box), None) == BACKGROUND]
+            around = view.truth.background_near(lesion, times)
             inside = lesion_voxels(lesion, view.geometry, view.shape)
             choices += [Choice.of(inside, most[True], rng), Choice.of(around, most[False], rng, positive=False)]
         return choices

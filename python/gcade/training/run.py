@@ -66,6 +66,13 @@ class Run:
         return lambda done: self.progress(Progress(step, done, total))
 
 
+def checked_seed(seed: int) -> int:
+    """The seed as a plain int, which NumPy's integers are not."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed is {seed!r}; give a whole number, 0 or more.")
+    return int(seed)
+
+
 def start_run(
     cases: Sequence[Surveyed],
     preparation: Preparation,

@@ -1,5 +1,6 @@
 """What each point of a training scan counts as."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from gcade.volume import Geometry, Point
 BACKGROUND, IGNORED = -1, -2
 SPHERE_CORE = 0.7
 """A sphere encloses its lesion with room to spare: this share of its radius is lesion, and the rest is ignored."""
+_SLAB_VOXELS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,14 @@ class Truth:
                 labels[near[inside]] = number if is_lesion else IGNORED
         return labels
 
+    def background_near(self, lesion: Lesion, times: float) -> NDArray[np.intp]:
+        """The ascending offsets of the background voxels in a box `times` the size of the lesion's own."""
+        kept = (
+            index[self.label(self.geometry.index_to_world(index), None) == BACKGROUND]
+            for index in _box_voxels(lesion, self.geometry, self.shape, times)
+        )
+        return np.concatenate([np.ravel_multi_index(tuple(index.T), self.shape) for index in kept])
+
 
 def _reach_mm(lesion: Lesion) -> float:
     if lesion.mask is None:
@@ -69,8 +79,11 @@ def _reach_mm(lesion: Lesion) -> float:
     return float(max(farthest_mm + max(lesion.mask.geometry.spacing_mm), lesion.diameter_mm / 2))
 
 
-def box_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...], times: float) -> NDArray[np.intp]:
-    """The indices [n, 3] of a grid's voxels in a box `times` the size of the lesion's own; at least the nearest one."""
+def _box_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...], times: float) -> Iterator[NDArray[np.intp]]:
+    """The indices [n, 3] of a grid's voxels in a box `times` the size of the lesion's own; at least the nearest one.
+
+    They come a slab at a time, because labelling takes over a hundred bytes a voxel.
+    """
     step_mm = geometry.spacing_mm[0]
     if lesion.mask is None:
         middle, half = geometry.world_to_index(lesion.center_mm), np.full(3, lesion.diameter_mm / 2 / step_mm)
@@ -80,12 +93,15 @@ def box_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...], times
         middle, half = (low + high) / 2, (high - low + max(lesion.mask.geometry.spacing_mm) / step_mm) / 2
     half, last = np.maximum(times * half, 0.5), np.subtract(shape, 1)
     low, high = (np.clip(end, 0, last).astype(np.intp) for end in (np.ceil(middle - half), np.floor(middle + half)))
-    return np.asarray(np.indices((high - low + 1).tolist()).reshape(3, -1).T + low)
+    depth, height, width = (high - low + 1).tolist()
+    slices = max(_SLAB_VOXELS // (height * width), 1)
+    for z in range(0, depth, slices):
+        yield np.indices((min(slices, depth - z), height, width)).reshape(3, -1).T + low + (z, 0, 0)
 
 
 def lesion_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...]) -> NDArray[np.intp]:
     """The offsets of a lesion's voxels on a grid, nearest its centre first. No lesion is left without one."""
-    index = box_voxels(lesion, geometry, shape, 1)
+    index = np.concatenate(list(_box_voxels(lesion, geometry, shape, 1)))
     points_mm = geometry.index_to_world(index)
     squared = np.square(points_mm - lesion.center_mm).sum(axis=1)
     inside = (
