@@ -1,8 +1,8 @@
 """Settings that train in a second or two on small phantoms."""
 
 SETTINGS = {
-    "auto": {"negative_voxels": 20_000, "augmented_views": 60, "augmented_lesions": 40, "folds": 2, "candidate_rows": 600,
-             "voxel_trees": {"trees": 30}, "candidate_trees": {"trees": 100, "l2": 2}},
+    "auto": {"negative_voxels": 20_000, "augmented_views": 60, "augmented_lesions": 40, "folds": 2,
+             "candidate_rows": 600, "voxel_trees": {"trees": 30}, "candidate_trees": {"trees": 100, "l2": 2}},
     "paper": {"negative_voxels": 4000, "candidate_rows": 150, "cascade_stumps": [1, 5, 10], "alphas": [1, 32],
               "voxel_stumps": 30, "candidate_stumps": 10, "folds": 2},
 }  # fmt: skip

@@ -19,6 +19,10 @@ from gcade.stages.prepare import MAX_VOXEL_MM, MIN_VOXEL_MM
 Rows = Annotated[int, Ge(100), Le(100_000_000)]
 Rate = Annotated[float, Ge(1), Le(100_000)]
 
+_CASCADE_TREES = TreeSettings(8, 3, 0.6, row_share=0.5)
+_VOXEL_TREES = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
+_CANDIDATE_TREES = TreeSettings(1200, 4, 0.05, l2=10, row_share=0.2, panel_share=0.15, column_share=0.15)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -56,16 +60,14 @@ class AutoSettings(Settings):
     candidate_rows: Rows = 24_000
     lesion_weights: Literal["equal", "volume"] = "equal"
     max_layers: Annotated[int, Ge(0), Le(30)] = 4
-    cascade_trees: TreeSettings = TreeSettings(8, 3, 0.6, row_share=0.5)
+    cascade_trees: TreeSettings = _CASCADE_TREES
     run_time_price: Annotated[float, Ge(0), Le(1)] = 0.03
-    voxel_trees: TreeSettings = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
+    voxel_trees: TreeSettings = _VOXEL_TREES
     out_of_fold: bool = True
     candidates_per_scan: Rate = 490.0
     augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 4000
     augmented_lesions: Annotated[int, Ge(0), Le(1_000_000)] = 500
-    candidate_trees: TreeSettings = TreeSettings(
-        1200, 4, 0.05, l2=10, row_share=0.2, panel_share=0.15, column_share=0.15
-    )
+    candidate_trees: TreeSettings = _CANDIDATE_TREES
     merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import boosting as reference
 from scipy.special import expit
 
 import gcade
@@ -10,6 +9,7 @@ from gcade import _core
 from gcade.boosting import AdaBoost
 from gcade.boosting.ensemble import Ensemble
 from gcade.boosting.fitting import Prices, TreeSettings, bin_rows, fit_trees
+from reference import boosting as reference
 
 
 def problem(rows, columns, seed):

@@ -112,7 +112,7 @@ def test_coordinates_are_interpolated_from_their_grid(levels):
 
 @pytest.mark.parametrize(("columns", "voxel"), [([BANK], 0), ([243], 0), ([-1], 0), ([0], -1), ([0], 37 * 35 * 75)])
 def test_the_core_refuses_what_does_not_exist(levels, columns, voxel):
-    with pytest.raises(ValueError, match="column|coordinates|feature|voxel"):
+    with pytest.raises(ValueError, match=r"column|coordinates|feature|voxel"):
         cascade_of(()).sample(_core.Scan(levels), columns, [voxel], 1)
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import features as reference
 from scipy import ndimage
 
 import gcade
 from gcade.features import NAMES, compute, stream
+from reference import features as reference
 
 # Unequal sides, sides shorter than the kernels, rows that do not fill a vector, and more than one block.
 SHAPES = [(35, 9, 70), (3, 37, 5)]

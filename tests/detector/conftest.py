@@ -1,10 +1,10 @@
 from functools import cache
 
 import pytest
-from small import SETTINGS
 
 import gcade
 from gcade.phantoms import chest, write_dataset
+from small import SETTINGS
 
 
 @pytest.fixture(scope="session")

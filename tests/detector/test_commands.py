@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from small import SETTINGS, as_toml
 
 import gcade
+from small import SETTINGS, as_toml
 
 pytestmark = pytest.mark.slow
 

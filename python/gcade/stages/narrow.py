@@ -12,7 +12,7 @@ BANK = len(_core.FEATURE_NAMES)
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Voxels that score at least `threshold` go on. `removed` is the share of its background that did not in training."""
+    """Voxels that score at least `threshold` go on. `removed` is the share of training background that did not."""
 
     ensemble: Ensemble
     threshold: float

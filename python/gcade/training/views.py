@@ -70,7 +70,7 @@ class View:
         return Prepared.of(warped, self.geometry)
 
     def window(self, center_mm: Point, size_mm: float, rng: np.random.Generator) -> "View":
-        """A cube round something of this size, at random turned, mirrored, rescaled, sharpened or blurred, and noisy."""
+        """A cube round something of this size, randomly turned, mirrored, rescaled, sharpened or blurred, noisy."""
         side_vox = min(max(int(size_mm / self.geometry.spacing_mm[0]) + 28, 40), 128)
         scale = _SCALES[0] * (1 + (math.sqrt(_SCALES[1] / _SCALES[0]) - 1) * rng.random()) ** 2
         matrix = _random_turn(rng) * scale
