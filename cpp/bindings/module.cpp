@@ -14,10 +14,11 @@ void bind_registration(py::module_&);
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compiled core of gcade. Private; _core.pyi has the signatures.";
   module.attr("SIMD") = gcade::kernels().name;
-  pybind11::class_<gcade::Cancellation>(module, "Cancellation")
-      .def(pybind11::init())
-      .def("set", &gcade::Cancellation::set)
-      .def("watch", &gcade::Cancellation::watch);
+  pybind11::class_<gcade::Team>(module, "Team")
+      .def(pybind11::init<int>())
+      .def("join", &gcade::Team::join)
+      .def("leave", &gcade::Team::leave)
+      .def("cancel", &gcade::Team::cancel);
   gcade::bind_boosting(module);
   gcade::bind_features(module);
   gcade::bind_detection(module);

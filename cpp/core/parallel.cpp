@@ -5,6 +5,7 @@
 #include <pthread.h>
 #endif
 
+#include <algorithm>
 #include <exception>
 #include <stdexcept>
 
@@ -12,15 +13,18 @@ namespace gcade {
 
 namespace {
 
-thread_local std::shared_ptr<std::atomic<bool>> watched;
+thread_local const Team* joined = nullptr;
 
 }  // namespace
 
-void Cancellation::watch() const { watched = flag_; }
+void Team::join() { ++members_, joined = this; }
+void Team::leave() { --members_, joined = nullptr; }
 
 void parallel_for(int64_t count, [[maybe_unused]] int threads, const std::function<void(int64_t)>& work) {
-  const auto task = [&work, cancelled = watched.get()](int64_t i) {
-    if (cancelled && *cancelled) throw std::runtime_error("the work was cancelled");
+  // OpenMP's threads spin while they wait, so more of them than cores is far slower than fewer.
+  if (joined) threads = std::min(threads, joined->share());
+  const auto task = [&work, team = joined](int64_t i) {
+    if (team && team->cancelled()) throw std::runtime_error("the work was cancelled");
     work(i);
   };
 #ifdef _OPENMP

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <memory>
 
 namespace gcade {
 
@@ -12,15 +11,23 @@ namespace gcade {
 // The first exception that a task throws stops the remaining tasks and is thrown again here.
 void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>& task);
 
-// Lets one thread stop the work of others. Once it is set, parallel_for throws std::runtime_error between tasks on
-// every thread that has called `watch`.
-class Cancellation {
+// Callers that work side by side on a budget of threads. Between `join` and `leave`, a caller's parallel loops take
+// no more than an even share of it, and throw std::runtime_error between tasks once the team is cancelled.
+class Team {
  public:
-  void set() { *flag_ = true; }
-  void watch() const;
+  explicit Team(int threads) : threads_(threads) {}
+
+  void join();
+  void leave();
+  void cancel() { cancelled_ = true; }
+
+  bool cancelled() const { return cancelled_; }
+  int share() const { return threads_ / members_; }
 
  private:
-  std::shared_ptr<std::atomic<bool>> flag_ = std::make_shared<std::atomic<bool>>(false);
+  const int threads_;
+  std::atomic<int> members_{0};
+  std::atomic<bool> cancelled_{false};
 };
 
 }  // namespace gcade

@@ -55,18 +55,26 @@ def map_cases(
     workers = max(min(threads, len(cases), MAX_CASES_AT_ONCE), 1)
     waiting = enumerate(cases)
     running: deque[Future[Result]] = deque()
-    cancellation = _core.Cancellation()
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade", initializer=cancellation.watch)
+    team = _core.Team(threads)
+
+    def in_team(case: Item, threads: int) -> Result:
+        team.join()
+        try:
+            return work(case, threads)
+        finally:
+            team.leave()
+
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="gcade")
     try:
         progress(Progress(step, 0, len(cases)))
         for done in range(1, len(cases) + 1):
             for number, case in islice(waiting, 2 * workers - len(running)):
                 sharing = workers if number < workers else min(workers, len(cases) - number)
-                running.append(pool.submit(work, case, threads // sharing))
+                running.append(pool.submit(in_team, case, threads // sharing))
             while not wait([running[0]], _HEARTBEAT_S).done:
                 progress(Progress(step, done - 1, len(cases)))
             yield running.popleft().result()
             progress(Progress(step, done, len(cases)))
     finally:
-        cancellation.set()
+        team.cancel()
         pool.shutdown(cancel_futures=True)

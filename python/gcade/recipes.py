@@ -21,7 +21,7 @@ Rate = Annotated[float, Ge(1), Le(100_000)]
 
 _CASCADE_TREES = TreeSettings(8, 3, 0.6, row_share=0.5)
 _VOXEL_TREES = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
-_CANDIDATE_TREES = TreeSettings(1200, 4, 0.05, l2=10, row_share=0.2, panel_share=0.15, column_share=0.15)
+_CANDIDATE_TREES = TreeSettings(4000, 4, 0.05, l2=10, row_share=0.2, panel_share=0.15, column_share=0.15)
 
 
 @dataclass(frozen=True)
