@@ -11,7 +11,6 @@ import gcade
 from gcade import _core
 from gcade.parallel import thread_count
 from gcade.phantoms import write_dataset
-
 from paper_sized import build
 
 

@@ -17,7 +17,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib.figure import Figure
-from simulated_readers import CARELESS, SimulatedReader, two_groups
 
 import gcade
 from gcade import Dataset, Detector, Findings, phantoms
@@ -34,6 +33,7 @@ from gcade.studies.steel_dwass import steel_dwass
 from gcade.studies.suspects import UNMARKED
 from gcade.studies.verdict import CONTROLS, seed_noise, verdict
 from gcade.training import fit
+from simulated_readers import CARELESS, SimulatedReader, two_groups
 
 CASES = {"initial": 12, "round 1": 12, "round 2": 12, "test": 30}
 PHANTOM_SIZE = 0.45
@@ -48,7 +48,7 @@ SETTINGS = {
     "augmented_views": 0,
     "max_layers": 1,
     "voxel_trees": {"trees": 20},
-    "candidate_trees": {"trees": 60},
+    "candidate_trees": {"trees": 300, "learning_rate": 0.1},
 }
 
 

@@ -51,10 +51,10 @@ void bind_detection(py::module_& module) {
   });
 
   module.def("warp", [](const Array<Level>& levels, std::array<std::array<float, 4>, 3> affine, Index shape, float blur,
-                        float noise_levels, float gain, float bias_levels, uint64_t seed, int threads) {
+                        float noise_levels, float gain, uint64_t seed, int threads) {
     Array<Level> out(shape);
     without_gil([&, source = view_of(levels), data = out.mutable_data()] {
-      warp(source, {affine, blur, noise_levels, gain, bias_levels, seed}, {data, shape}, threads);
+      warp(source, {affine, blur, noise_levels, gain, seed}, {data, shape}, threads);
     });
     return out;
   });

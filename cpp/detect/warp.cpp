@@ -64,13 +64,13 @@ void warp(Levels source, const Distortion& d, View<Level> target, int threads) {
     filter_box(View<const float>{warped, {wide.size(0), wide.size(1), nx}}, filter, filter, filter,
                {{1, 1, 1}, {1 + box.size(0), 1 + box.size(1), 1 + n}}, filtered, box.size(1) * row, row);
     const uint64_t shift = portable::random_bits(d.seed, number) % (noise.size() - kNoiseSide);
-    const float gain = d.gain, bias = d.bias_levels + 0.5f, amount = d.noise_levels;
+    const float gain = d.gain, amount = d.noise_levels;
     for (int z = 0; z < box.size(0); ++z) {
       for (int y = 0; y < box.size(1); ++y, filtered += row) {
         const float* unit = &noise[(shift + (z * kNoiseSide + y) * kNoiseSide) % (noise.size() - kNoiseSide)];
         Level* out = &target(box.low[0] + z, box.low[1] + y, box.low[2]);
         for (int x = 0; x < n; ++x) {
-          const auto level = static_cast<Level>(static_cast<int>(filtered[x] * gain + bias + amount * unit[x]));
+          const auto level = static_cast<Level>(static_cast<int>(filtered[x] * gain + 0.5f + amount * unit[x]));
           out[x] = std::clamp<Level>(level, 0, kTopLevel);
         }
       }

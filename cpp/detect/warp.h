@@ -10,7 +10,7 @@ struct Distortion {
   std::array<std::array<float, 4>, 3> affine;
   float blur = 0;          // The side weight of a three-tap filter on each axis; negative sharpens.
   float noise_levels = 0;  // The standard deviation of added noise, which is slightly correlated, as a scanner's is.
-  float gain = 1, bias_levels = 0;
+  float gain = 1;
   uint64_t seed = 0;
 };
 

@@ -1,4 +1,7 @@
-"""Train a 3D lesion detector from annotated scans, and find lesions with it. Research software, not a medical device."""
+"""Train a 3D lesion detector from annotated scans, and find lesions with it.
+
+Research software, not a medical device.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -107,7 +107,6 @@ def warp(
     blur: float,
     noise_levels: float,
     gain: float,
-    bias_levels: float,
     seed: int,
     threads: int,
     /,

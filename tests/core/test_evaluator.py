@@ -165,6 +165,6 @@ def test_resampling_clips_then_interpolates_then_maps(shape, step, dtype):
 def test_warping_is_trilinear_and_its_noise_has_the_size_asked_for(levels):
     affine, shape = np.array([[0.8, 0.3, 0, 2.5], [-0.3, 0.8, 0.1, 9], [0, 0.2, -0.9, 70]]), (20, 21, 67)
     at = np.tensordot(affine[:, :3], np.indices(shape), 1) + affine[:, 3].reshape(3, 1, 1, 1)
-    plain = _core.warp(levels, affine.tolist(), shape, 0, 0, 1, 0, 0, 2)
+    plain = _core.warp(levels, affine.tolist(), shape, 0, 0, 1, 0, 2)
     assert np.abs(plain - ndimage.map_coordinates(levels.astype(float), at, order=1, mode="nearest")).max() < 0.6
-    assert (_core.warp(levels, affine.tolist(), shape, 0, 50, 1, 0, 1, 2) - plain).std() == pytest.approx(50, rel=0.05)
+    assert (_core.warp(levels, affine.tolist(), shape, 0, 50, 1, 1, 2) - plain).std() == pytest.approx(50, rel=0.05)

@@ -12,6 +12,7 @@ from scipy.special import logit
 
 import gcade
 from gcade.io.findings_csv import write_findings
+from gcade.phantoms import Nodule, insert_nodules, lung_places
 
 pytestmark = pytest.mark.slow
 
@@ -91,6 +92,19 @@ def test_cubes_padded_off_centre_score_as_before(lung, split, found):
         )
         changes += [score_near(lung.detect(padded), one.center_mm) - logit(one.probability) for one in best]
     assert np.percentile(np.abs(changes), 90) < 0.3
+
+
+@pytest.mark.parametrize("diameter_mm", [4, 6, 8])
+def test_two_nodules_10_mm_apart_stay_two_and_get_their_size(lung, split, diameter_mm):
+    volume = split.cases[0].read_volume()
+    (place,) = lung_places(volume, [22], np.random.default_rng(0))
+    centers = [np.add(place, (0, 0, side)) for side in (-5, 5)]
+    findings = lung.detect(
+        insert_nodules(crop(volume, place), [Nodule(tuple(at), diameter_mm, 30) for at in centers]).volume
+    )
+    for center in centers:
+        (mark,) = [one for one in findings if np.linalg.norm(one.center_mm - center) < 1.5]
+        assert mark.diameter_mm == pytest.approx(diameter_mm, abs=1.5)
 
 
 def test_the_scanner_s_own_files_give_the_nodule_clipped_or_not(lung, shared, tmp_path):

@@ -200,6 +200,11 @@ def test_dark_lesions_are_found_too(tmp_path):
     assert gcade.evaluate(test, {case.name: detector.detect(case.image) for case in test.cases}).cpm > 0.6
 
 
+def test_a_small_draw_of_blocks_is_widened_until_it_finds_background(phantoms):
+    for seed in range(3):
+        assert len(train(phantoms, seed=seed, settings={"visited_voxels": 100_000}).model.proposer.layers) > 1
+
+
 def test_a_dataset_without_lesions_gets_one_message(tmp_path):
     with pytest.raises(gcade.InputError, match="no lesions"):
         train(cubes(tmp_path, [[], []]))

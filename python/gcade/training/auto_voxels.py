@@ -1,5 +1,6 @@
 """The voxel stages of the `auto` recipe: a cascade that pays for run time, and the trees that propose."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -125,7 +126,7 @@ def _prices(layers: Sequence[Layer], price: float) -> Prices:
     for layer in layers:
         for column in np.unique(layer.ensemble.columns):
             paid |= _core.FEATURE_NEEDS[column]
-    live_runs, live_blocks = min(4 * survival, 1.0), min(survival**0.5 * 0.1 + (not layers), 1.0)
+    live_runs, live_blocks = min(4 * survival, 1.0), min(math.sqrt(survival) * 0.1 + (not layers), 1.0)
     return Prices(
         [price * live_runs * _core.FEATURE_COSTS[column] for column in COLUMNS],
         [0.0 if paid >> bit & 1 else price * live_blocks * cost for bit, cost in enumerate(_core.INTERMEDIATE_COSTS)],

@@ -58,7 +58,9 @@ class Truth:
                 labels[rim[labels[rim] < 0]] = IGNORED
             if len(near) and (is_lesion or one.mask is not None):
                 inside = (
-                    squared[near] < (SPHERE_CORE * radius) ** 2 if one.mask is None else one.contains(points_mm[near])
+                    squared[near] < _core_mm(one, self.geometry) ** 2
+                    if one.mask is None
+                    else one.contains(points_mm[near])
                 )
                 labels[near[inside]] = number if is_lesion else IGNORED
         return labels
@@ -70,6 +72,11 @@ class Truth:
             for index in _box_voxels(lesion, self.geometry, self.shape, times)
         )
         return np.concatenate([np.ravel_multi_index(tuple(index.T), self.shape) for index in kept])
+
+
+def _core_mm(sphere: Lesion, geometry: Geometry) -> float:
+    """Where the sphere has room, its core reaches half a voxel's diagonal, so that it holds a voxel's centre."""
+    return max(SPHERE_CORE * sphere.diameter_mm / 2, min(sphere.diameter_mm / 2, 0.87 * geometry.spacing_mm[0]))
 
 
 def _reach_mm(lesion: Lesion) -> float:
@@ -104,8 +111,6 @@ def lesion_voxels(lesion: Lesion, geometry: Geometry, shape: tuple[int, ...]) ->
     index = np.concatenate(list(_box_voxels(lesion, geometry, shape, 1)))
     points_mm = geometry.index_to_world(index)
     squared = np.square(points_mm - lesion.center_mm).sum(axis=1)
-    inside = (
-        squared < (SPHERE_CORE * lesion.diameter_mm / 2) ** 2 if lesion.mask is None else lesion.contains(points_mm)
-    )
+    inside = squared < _core_mm(lesion, geometry) ** 2 if lesion.mask is None else lesion.contains(points_mm)
     chosen = np.flatnonzero(inside) if inside.any() else squared.argmin(keepdims=True)
     return np.asarray(np.ravel_multi_index(tuple(index[chosen[np.argsort(squared[chosen], kind="stable")]].T), shape))

@@ -66,7 +66,7 @@ class View:
         levels = np.memmap(self.file, np.int16, "r", shape=self.truth.shape)
         if (d := self.distortion) is None:
             return Prepared.of(levels, self.geometry, self.grid)
-        warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, 0, d.seed, threads)
+        warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, d.seed, threads)
         return Prepared.of(warped, self.geometry)
 
     def window(self, center_mm: Point, size_mm: float, rng: np.random.Generator) -> "View":

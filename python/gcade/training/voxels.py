@@ -12,6 +12,8 @@ from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
 from gcade.training.views import View
 
+_ENOUGH_ROWS = 5000
+
 
 @dataclass(frozen=True, eq=False)
 class VoxelRows:
@@ -97,8 +99,9 @@ def background_rows(
     """
     total = sum(view.voxels for view in run.views)
     survival = float(np.prod([1 - layer.removed for layer in layers]))
-    visited = min(total, settings.visited_voxels * min(max(0.02 / max(survival, 1e-9), 0.25), 4))
-    block_share, voxel_share = visited / total, min(count / max(visited * survival, 1), 1)
+    visited = settings.visited_voxels * min(max(0.02 / max(survival, 1e-9), 0.25), 4)
+    block_share = min(visited / total, 1)
+    voxel_share = min(count / max(block_share * total * survival, 1), 1)
     cascade = cascade_of(layers)
 
     def rows_of(view: View, threads: int) -> VoxelRows:
@@ -114,7 +117,15 @@ def background_rows(
             np.full(len(voxels), view.fold, np.int8),
         )
 
-    return VoxelRows.joined(run.map(step, rows_of, run.views))
+    # Survivors cluster, so a small draw of blocks may miss nearly all of them.
+    while (
+        len(rows := VoxelRows.joined(run.map(step, rows_of, run.views))) < min(count // 2, _ENOUGH_ROWS)
+        and min(block_share, voxel_share) < 1
+    ):
+        block_share, voxel_share = (
+            (min(4 * block_share, 1), voxel_share) if block_share < 1 else (1, min(4 * voxel_share, 1))
+        )
+    return rows
 
 
 def weighted_quantile(values: NDArray[np.floating], weights: NDArray[np.float64], share_below: float) -> float:
