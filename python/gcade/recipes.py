@@ -65,7 +65,7 @@ class AutoSettings(Settings):
     voxel_trees: TreeSettings = _VOXEL_TREES
     out_of_fold: bool = True
     candidates_per_scan: Rate = 490.0
-    augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 4000
+    augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 8000
     augmented_lesions: Annotated[int, Ge(0), Le(1_000_000)] = 500
     candidate_trees: TreeSettings = _CANDIDATE_TREES
     merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0

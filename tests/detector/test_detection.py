@@ -112,6 +112,16 @@ def test_merging_keeps_the_best_score_and_ignores_order(seed, count):
     assert len(merged.scores) <= 100
 
 
+def test_a_mark_beside_a_large_lesion_goes_only_if_it_is_part_of_it():
+    marks = Marks(
+        np.array([[0.0, 0, 0], [15, 0, 0], [-15, 0, 0], [40, 0, 0]]),
+        np.float32([4, 3, 2, 1]),
+        np.float32([20, 5, 5, 5]),
+    )
+    merged = marks.merged(4, lambda mark, others: marks.centers_mm[others, 0] > 0)
+    assert merged.centers_mm[:, 0].tolist() == [0, -15, 40]
+
+
 def test_the_likelihood_map_lies_on_the_input_grid(detector, unseen):
     volume = Volume.from_sitk(sitk.DICOMOrient(unseen.volume.to_sitk(), "RIA"))
     analysis = detector.analyse(volume)

@@ -1,7 +1,7 @@
 """Rescoring by the shape of each candidate at its own scale."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ from gcade.stages.prepare import Prepared
 from gcade.stages.propose import Candidates, Proposer
 
 COORDINATES = np.arange(_core.IMAGE_FEATURES, BANK)
+_LARGE_VOX = 10
+_BRIDGE_SHARE = 0.2
 
 
 @cache
@@ -36,6 +38,19 @@ def coordinates_at(prepared: Prepared, voxels: NDArray[np.integer], threads: int
     return cascade_of(()).sample(prepared.scan, COORDINATES, voxels, threads)
 
 
+def _is_lobe(
+    prepared: Prepared, marks: Marks, rows: NDArray[np.float32], mark: int, others: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    """Large lesions are irregular: a mark beside one is part of it if the line between them never sinks to background."""
+    background, core = (rows[:, column_names().index(f"blob/{kind}")] for kind in ("background", "core"))
+    start, ends = (prepared.geometry.world_to_index(marks.centers_mm[chosen]) for chosen in (mark, others))
+    line = np.rint(start + np.linspace(0, 1, 32)[:, None, None] * (ends - start)).astype(np.intp)
+    lowest = prepared.scan.levels[line[..., 0], line[..., 1], line[..., 2]].min(axis=0)
+    floor, top = np.minimum(background[others], background[mark]), np.minimum(core[others], core[mark])
+    larger_vox = np.maximum(marks.diameters_mm[others], marks.diameters_mm[mark]) / prepared.geometry.spacing_mm[0]
+    return np.asarray((larger_vox > _LARGE_VOX) & (lowest - floor > _BRIDGE_SHARE * (top - floor)))
+
+
 @dataclass(frozen=True, eq=False)
 class ShapeRescorer:
     """Marks that touch, or lie within `merge_mm` of one another, are merged."""
@@ -50,7 +65,8 @@ class ShapeRescorer:
         if self.needs_coordinates():
             rows = np.hstack([rows, coordinates_at(prepared, candidates.peaks, threads)])
         diameters_mm = diameters_of(self.sizer.predict(rows, threads), prepared.geometry.spacing_mm[0])
-        return Marks(centers_mm, self.classifier.predict(rows, threads), diameters_mm).merged(self.merge_mm)
+        marks = Marks(centers_mm, self.classifier.predict(rows, threads), diameters_mm)
+        return marks.merged(self.merge_mm, partial(_is_lobe, prepared, marks, rows))
 
     def width(self, proposer: Proposer) -> int:
         """How many columns there are."""

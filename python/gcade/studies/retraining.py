@@ -108,7 +108,7 @@ def retrain(
         )
 
     def fit_like_old(dataset: Dataset, seed: int, progress: OnProgress) -> Fit:
-        preparation = replace(old.model.preparation, atlases=None)
+        preparation = old.model.preparation
         return fit(
             dataset,
             old.recipe,

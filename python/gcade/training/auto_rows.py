@@ -18,7 +18,7 @@ _MARGIN_VOX = 1.0
 _RIM_VOX = 10
 """Candidates nearer than this to a window's face are not learnt from."""
 _MOST_COPIES = 40
-_COPY_WEIGHT = 0.3
+_COPY_WEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,14 +118,14 @@ def background_rows(
         )
 
     # Survivors cluster, so a small draw of blocks may miss nearly all of them.
-    while (
-        len(rows := VoxelRows.joined(run.map(step, rows_of, run.views))) < min(count // 2, _ENOUGH_ROWS)
-        and min(block_share, voxel_share) < 1
-    ):
-        block_share, voxel_share = (
-            (min(4 * block_share, 1), voxel_share) if block_share < 1 else (1, min(4 * voxel_share, 1))
-        )
-    return rows
+    while True:
+        rows = VoxelRows.joined(run.map(step, rows_of, run.views))
+        if len(rows) >= min(count // 2, _ENOUGH_ROWS) or block_share == voxel_share == 1:
+            return rows
+        if block_share < 1:
+            block_share = min(4 * block_share, 1)
+        else:
+            voxel_share = min(4 * voxel_share, 1)
 
 
 def weighted_quantile(values: NDArray[np.floating], weights: NDArray[np.float64], share_below: float) -> float:
