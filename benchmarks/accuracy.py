@@ -6,14 +6,18 @@ python benchmarks/accuracy.py DATA PART...    where DATA holds lidc/ and ms/, an
 import shutil
 import sys
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import gcade
+from gcade.evaluation.froc import froc_curve
 from gcade.parallel import map_cases
 from gcade.phantoms import write_dataset
+from gcade.training import fit
 
 ABLATIONS = {
     "as it is": {},
@@ -29,10 +33,8 @@ ABLATIONS = {
 }
 
 
-def line(name, evaluation, more=""):
-    print(
-        f"{name:<44} CPM {evaluation.cpm:.3f}   1 to 8: {np.mean(evaluation.sensitivity[3:]):.3f}   {more}", flush=True
-    )
+def line(name, sensitivity, more=""):
+    print(f"{name:<44} CPM {np.mean(sensitivity):.3f}   1 to 8: {np.mean(sensitivity[3:]):.3f}   {more}", flush=True)
 
 
 def tested(name, training, test, recipe="auto", seed=0, settings=None):
@@ -51,7 +53,7 @@ def tested(name, training, test, recipe="auto", seed=0, settings=None):
     point = result.operating_point
     line(
         name,
-        result,
+        result.sensitivity,
         f"{seconds:.0f} s, {sum(counts) / result.curve.scans:.0f} candidates "
         f"hold {len(errors_mm) / result.curve.lesions:.3f}, "
         f"diameter error {np.mean(errors_mm):.2f} mm, default point {point.sensitivity:.3f} at {point.fp_per_scan:.1f}",
@@ -90,16 +92,23 @@ def phantom(data, scratch):
 
 def ms(data, scratch):
     for recipe in "auto", "paper":
-        line(f"MS, leaving one patient out, {recipe}", gcade.crossval(data / "ms", 3, recipe).evaluation)
+        line(f"MS, leaving one patient out, {recipe}", gcade.crossval(data / "ms", 3, recipe).evaluation.sensitivity)
 
 
 def ablation(data, scratch):
-    """By cross-validation on the training split, and on other phantoms than those of `phantom`."""
+    """Out of fold on the training split, and on other phantoms than those of `phantom`."""
     training, test = angiograms(scratch, 1)
+    scan = gcade.read_volume(data / "lidc/train/images/scan-0001.nii.gz")
     for name, settings in ABLATIONS.items():
-        result = gcade.crossval(data / "lidc/train", 3, settings=settings, work=scratch / "work")
-        whole = [case.seconds for fold in result.folds for case in fold.cases.values() if case.voxels > 1e7]
-        line(f"LIDC sample, {name}", result.evaluation, f"{np.mean(whole):.2f} s a whole scan on one thread")
+        if settings.get("out_of_fold", True):  # otherwise there are no honest out-of-fold scores
+            fitted = fit(data / "lidc/train", settings=settings, work=scratch / "work")
+            matches = [case.match for case in fitted.held_out.values()]
+            hits, false = (
+                np.concatenate([getattr(m, kind) for m in matches]) for kind in ("lesion_scores", "false_scores")
+            )
+            curve = froc_curve(hits, false, fitted.detector.record.scans_worth)
+            seconds = min(timeit.repeat(partial(fitted.detector.detect, scan), number=1, repeat=3))
+            line(f"LIDC sample, {name}", curve.sensitivity_at(), f"{seconds:.2f} s a whole scan")
         tested(f"phantom, {name}", training, test, settings=settings)
 
 

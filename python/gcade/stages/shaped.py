@@ -41,7 +41,7 @@ def coordinates_at(prepared: Prepared, voxels: NDArray[np.integer], threads: int
 def _is_lobe(
     prepared: Prepared, marks: Marks, rows: NDArray[np.float32], mark: int, others: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
-    """Large lesions are irregular: a mark beside one is part of it if the line between them never sinks to background."""
+    """Large lesions are irregular. A mark beside one is part of it if no background lies on the line between them."""
     background, core = (rows[:, column_names().index(f"blob/{kind}")] for kind in ("background", "core"))
     start, ends = (prepared.geometry.world_to_index(marks.centers_mm[chosen]) for chosen in (mark, others))
     line = np.rint(start + np.linspace(0, 1, 32)[:, None, None] * (ends - start)).astype(np.intp)
