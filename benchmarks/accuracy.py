@@ -103,9 +103,8 @@ def ablation(data, scratch):
         if settings.get("out_of_fold", True):  # otherwise there are no honest out-of-fold scores
             fitted = fit(data / "lidc/train", settings=settings, work=scratch / "work")
             matches = [case.match for case in fitted.held_out.values()]
-            hits, false = (
-                np.concatenate([getattr(m, kind) for m in matches]) for kind in ("lesion_scores", "false_scores")
-            )
+            hits = np.concatenate([match.lesion_scores for match in matches])
+            false = np.concatenate([match.false_scores for match in matches])
             curve = froc_curve(hits, false, fitted.detector.record.scans_worth)
             seconds = min(timeit.repeat(partial(fitted.detector.detect, scan), number=1, repeat=3))
             line(f"LIDC sample, {name}", curve.sensitivity_at(), f"{seconds:.2f} s a whole scan")

@@ -11,7 +11,10 @@ void compute_maps(Scan& scan, const Selection& selection, const Box& part, Level
   }
   selection.prepare(scan, threads);
   const View<float> first_map{out, {part.size(0), part.size(1), part.size(2)}};
-  const Tiling blocks(part, kBlockShape);
+  // A few features are bound by memory, and gain a third from long rows; many need their intermediates to stay small.
+  const Tiling wide(part, {kBlockShape[0], kBlockShape[1], 4 * kBlockShape[2]});
+  const bool few = selection.features().size() <= kHessianKinds && wide.size() >= 4 * threads;
+  const Tiling blocks = few ? wide : Tiling(part, kBlockShape);
   parallel_for(blocks.size(), threads, [&](int64_t number) {
     thread_local Buffer memory;
     const Box box = blocks[number];

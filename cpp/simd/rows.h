@@ -103,9 +103,16 @@ void copy_levels(Patch<int16_t> levels, Runs runs, float* out) {
 void rescale(const float* source, int64_t source_step, float scale, float shift, float* target, int64_t target_step,
              int rows, int n) {
   for (int r = 0; r < rows; ++r, source += source_step, target += target_step) {
-    int x = 0;
-    for (; x + kLanes <= n; x += kLanes) store(target + x, floats(source + x) * scale + shift);
-    for (; x < n; ++x) target[x] = source[x] * scale + shift;
+    if (n < kLanes) {
+      for (int x = 0; x < n; ++x) target[x] = source[x] * scale + shift;
+      continue;
+    }
+    // Stores that straddle cache lines are slow, so all but the first and the last are aligned.
+    const auto put_at = [&](int x) { store(target + x, floats(source + x) * scale + shift); };
+    put_at(0);
+    for (int x = kLanes - reinterpret_cast<uintptr_t>(target) / sizeof(float) % kLanes; x < n - kLanes; x += kLanes)
+      put_at(x);
+    put_at(n - kLanes);
   }
 }
 

@@ -89,6 +89,14 @@ def test_windows(case, family):
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=2e-3 if family == "haar" else 2e-4, err_msg=name)
 
 
+def test_long_rows_for_few_features_give_the_same_values():
+    array, names = (
+        textured((40, 40, 300)),
+        ["dog/2-4", "hessian/eig1/1", "tophat/8", "stats/kurtosis/33", "haralick/asm/4"],
+    )
+    np.testing.assert_array_equal(compute(array, names, threads=1), compute(array, names, threads=3))
+
+
 def test_moments_do_not_cancel_on_a_high_plateau():
     array = 8190 + (np.random.default_rng(0).random((34, 34, 34)) < 0.1).astype(np.int16)
     array[0, 0, 0] = 0

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from gcade import _core
 from gcade.boosting.ensemble import Ensemble
-from gcade.boosting.fitting import TreeSettings, empty_table, fit_stumps, fit_trees
+from gcade.boosting.fitting import Prices, TreeSettings, empty_table, fit_stumps, fit_trees
 from gcade.recipes import PaperSettings
+from gcade.stages.narrow import BANK
 from gcade.stages.pooled import PooledRescorer, pool
 from gcade.stages.propose import Proposer
 from gcade.training.candidates import Peaks, candidates_of, choose_rows, find_peaks, height_for
@@ -23,6 +24,7 @@ _ROWS_AT_ONCE = 256
 """A pooled row is 200 kB of floats, so rows are binned a few at a time."""
 _EDGE_ROWS_PER_CLASS = 512
 _SIZER = TreeSettings(40, 2, 0.25, l2=2, min_curvature=2, panel_share=0.05)
+_SIZER_PRICE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,14 @@ def _rescorers(
     for values in pooled_rows("Candidates: pooling", np.arange(len(positive))):
         table.append(values, run.threads)
 
+    prices = Prices(
+        np.repeat(
+            [_SIZER_PRICE * _cost(column) for column in pooled[:: _core.POOLED] // _core.POOLED], _core.POOLED
+        ).tolist(),
+        (),
+        [0] * len(pooled),
+    )
+
     def fit(fold: int, threads: int) -> PooledRescorer:
         weights = rows.weights * (folds != fold if len(set(positive[folds != fold])) == 2 else 1)
         if positive.all():  # The earlier stages left no false candidate to tell them from.
@@ -84,10 +94,20 @@ def _rescorers(
                 table, positive, balanced_costs(weights, positive), settings.candidate_stumps, threads
             )
         sizes, seed = np.sqrt(rows.diameters_vox), run.seed_for("sizer", fold + 1)
-        sizer, _ = fit_trees(table, sizes, weights * positive, _SIZER, seed, threads)
+        sizer, _ = fit_trees(table, sizes, weights * positive, _SIZER, seed, threads, prices)
         return PooledRescorer(classifier.reading(pooled), sizer.reading(pooled))
 
     return tuple(run.map("Candidates: boosting", fit, range(-1, run.folds)))
+
+
+def _cost(column: int) -> float:
+    """Of computing a voxel column alone. A layer's output needs the whole cascade."""
+    if column >= BANK:
+        return sum(_core.INTERMEDIATE_COSTS)
+    needs = _core.FEATURE_NEEDS[column]
+    return _core.FEATURE_COSTS[column] + sum(
+        cost for bit, cost in enumerate(_core.INTERMEDIATE_COSTS) if needs >> bit & 1
+    )
 
 
 def _choose(run: Run, settings: PaperSettings, proposer: Proposer, peaks: Sequence[Peaks]) -> _Rows:
