@@ -1,6 +1,7 @@
 """Features and boosting."""
 
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -78,3 +79,10 @@ def test_stumps(race):
 def test_start(race, command, ours):
     peers = {"import SimpleITK": command("-c", "import SimpleITK")}
     race("gcade --help" if "-m" in ours else ours[1], command(*ours), peers, 1, peer_rounds=7)
+
+
+def test_memory_bandwidth(benchmark, report):
+    source, target = np.ones((2, THREADS, 2**28 // THREADS), np.uint8)
+    with ThreadPoolExecutor(THREADS) as pool:
+        benchmark.pedantic(lambda: list(pool.map(np.copyto, target, source)), rounds=7, warmup_rounds=1)
+    report("memory, read and written", 2e-9 * source.size / benchmark.stats["median"], unit="GB/s")

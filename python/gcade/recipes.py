@@ -37,6 +37,11 @@ class Settings:
     visited_voxels: Annotated[int, Ge(100_000)] = 60_000_000
     candidates_per_scan: Rate = 4000.0
     candidate_rows: Rows = 20_000
+    merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
+
+    def merge_mm(self, voxel_mm: float) -> float:
+        """The distance within which marks always merge. It is capped, so that lesions 10 mm apart stay two."""
+        return min(self.merge_vox * voxel_mm, 6.0)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,6 @@ class AutoSettings(Settings):
     augmented_views: Annotated[int, Ge(0), Le(1_000_000)] = 8000
     augmented_lesions: Annotated[int, Ge(0), Le(1_000_000)] = 500
     candidate_trees: TreeSettings = _CANDIDATE_TREES
-    merge_vox: Annotated[float, Ge(0), Le(100)] = 4.0
 
 
 RECIPES: Mapping[str, type[Settings]] = {"auto": AutoSettings, "paper": PaperSettings}

@@ -24,10 +24,11 @@ def pool(
 
 @dataclass(frozen=True, eq=False)
 class PooledRescorer:
-    """Every candidate is its own mark. `sizer` runs only on those that are reported."""
+    """Only the best candidates are sized and merged; `merge_mm` is as in `Marks.merged`."""
 
     classifier: Ensemble
     sizer: Ensemble
+    merge_mm: float
     kind: Literal["pooled"] = "pooled"
 
     def __call__(self, prepared: Prepared, proposer: Proposer, candidates: Candidates, threads: int) -> Marks:
@@ -36,10 +37,10 @@ class PooledRescorer:
             return compact.predict(pool(prepared, proposer, pooled, peaks, threads), threads)
 
         scores = predict(self.classifier, candidates.peaks)
-        best = np.argsort(-scores, kind="stable")[:MAX_MARKS]
+        best = np.argsort(-scores, kind="stable")[: 2 * MAX_MARKS]
         peaks = candidates.peaks[best]
         diameters_mm = diameters_of(predict(self.sizer, peaks), prepared.geometry.spacing_mm[0])
-        return Marks(prepared.world(peaks), scores[best], diameters_mm)
+        return Marks(prepared.world(peaks), scores[best], diameters_mm).merged(self.merge_mm)
 
     def width(self, proposer: Proposer) -> int:
         """How many columns there are."""

@@ -21,7 +21,6 @@ from gcade.training.stages import Stages
 _BINS = 64
 _SCOUT = TreeSettings(100, 4, 0.12, row_share=0.3, panel_share=0.25)
 _SIZER = TreeSettings(80, 4, 0.12, min_curvature=2, panel_share=0.25)
-_MOST_MERGE_MM = 6.0
 _COORDINATES_MUST_SAVE = 0.05
 """The share of the out-of-fold loss that they must save to be worth a registration of every scan."""
 
@@ -60,7 +59,7 @@ def _rescorers(
     sizers, _ = _fit(
         run, "Candidates: sizing", rows, width, _SIZER, np.sqrt(rows.diameters_vox), rows.weights * rows.positive
     )
-    merge_mm = min(settings.merge_vox * run.preparation.voxel_mm, _MOST_MERGE_MM)
+    merge_mm = settings.merge_mm(run.preparation.voxel_mm)
     return tuple(
         ShapeRescorer(classifier, sizer, merge_mm) for classifier, sizer in zip(classifiers, sizers, strict=True)
     )

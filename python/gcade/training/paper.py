@@ -95,7 +95,9 @@ def _rescorers(
             )
         sizes, seed = np.sqrt(rows.diameters_vox), run.seed_for("sizer", fold + 1)
         sizer, _ = fit_trees(table, sizes, weights * positive, _SIZER, seed, threads, prices)
-        return PooledRescorer(classifier.reading(pooled), sizer.reading(pooled))
+        return PooledRescorer(
+            classifier.reading(pooled), sizer.reading(pooled), settings.merge_mm(run.preparation.voxel_mm)
+        )
 
     return tuple(run.map("Candidates: boosting", fit, range(-1, run.folds)))
 
