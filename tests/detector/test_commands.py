@@ -20,7 +20,12 @@ def config(folder, recipe="auto"):
 def start(*arguments, **environment):
     command = [sys.executable, "-m", "gcade", *map(str, arguments)]
     return subprocess.Popen(
-        command, env={**os.environ, **environment}, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        command,
+        env={**os.environ, **environment},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
     )
 
 

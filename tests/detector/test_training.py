@@ -13,7 +13,7 @@ from gcade.phantoms import angiogram, chest, write_dataset, write_phantoms
 from gcade.progress import quiet
 from gcade.recipes import settings_of
 from gcade.training import crossval
-from gcade.training.choices import assign_folds, robust_voxel_mm, smallest_box_voxel_mm
+from gcade.training.choices import assign_folds, robust_voxel_mm, smallest_box_voxel_mm, training_folds
 from gcade.training.fitting import fit
 from gcade.training.survey import survey
 from gcade.training.truth import BACKGROUND, IGNORED, Truth
@@ -55,6 +55,13 @@ def test_folds_never_split_a_patient(phantoms):
     folds = assign_folds(cases, 3, seed=0)
     assert folds[:3] == folds[5:]
     assert set(folds) == {0, 1, 2}
+
+
+def test_nothing_is_held_out_when_one_patient_has_nearly_all_the_lesions(phantoms):
+    cases = survey(phantoms, 1, quiet)
+    lopsided = [replace(one, lesions=one.lesions * 50) if one is cases[0] else one for one in cases]
+    assert set(training_folds(cases, 4, 0)) == {0, 1, 2, 3}
+    assert set(training_folds(lopsided, 4, 0)) == set(training_folds(cases[:2], 4, 0)) == {0}
 
 
 def test_spheres_have_a_core_an_ignored_rim_and_excluded_findings_count_as_nothing():

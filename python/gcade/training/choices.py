@@ -76,3 +76,11 @@ def assign_folds(cases: Sequence[Surveyed], folds: int, seed: int) -> list[int]:
     folds = max(min(folds, sum(count > 0 for count, _ in totals.values())), 1)
     fold_of = {name: place % folds for place, name in enumerate(names)}
     return [fold_of[one.case.patient] for one in cases]
+
+
+def training_folds(cases: Sequence[Surveyed], folds: int, seed: int) -> list[int]:
+    """As `assign_folds`, but one fold for all where holding out a patient would leave too little to learn from."""
+    assigned = assign_folds(cases, folds, seed)
+    lesions = np.bincount(assigned, [len(one.lesions) for one in cases])
+    patients = {one.case.patient for one in cases if one.lesions}
+    return assigned if len(patients) >= 3 and lesions.max() <= 0.75 * lesions.sum() else [0] * len(cases)

@@ -17,7 +17,7 @@ from gcade.progress import OnProgress, Progress
 from gcade.recipes import Settings
 from gcade.stages.atlas import MAX_ATLASES, Atlases, make_atlas
 from gcade.stages.prepare import Preparation
-from gcade.training.choices import assign_folds
+from gcade.training.choices import training_folds
 from gcade.training.survey import Surveyed
 from gcade.training.truth import Truth
 from gcade.training.views import View
@@ -85,7 +85,7 @@ def start_run(
     """Prepare each scan into the work folder, unless it is there already, and register whole scans to atlases."""
     how = archive.as_plain(Preparation, preparation)
     shares = [one.case.scan_share for one in cases]
-    folds = assign_folds(cases, settings.folds, seed)
+    folds = training_folds(cases, settings.folds, seed)
 
     def prepare(number: int, threads: int) -> View:
         one = cases[number]
