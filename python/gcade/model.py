@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gcade import _core
-from gcade.stages.narrow import BANK
+from gcade.stages.narrow import has_coordinate
 from gcade.stages.operating import Calibration
 from gcade.stages.pooled import PooledRescorer
 from gcade.stages.prepare import Preparation
@@ -79,4 +78,4 @@ class Model:
 def needs_coordinates(proposer: Proposer, rescorer: Rescorer) -> bool:
     """Whether any stage reads a standardised coordinate."""
     columns = np.concatenate([layer.ensemble.columns for layer in proposer.layers])
-    return bool(((columns >= _core.IMAGE_FEATURES) & (columns < BANK)).any()) or rescorer.needs_coordinates()
+    return has_coordinate(columns) or rescorer.needs_coordinates()

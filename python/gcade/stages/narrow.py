@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gcade import _core
 from gcade.boosting.ensemble import Ensemble
 
@@ -22,6 +25,16 @@ class Layer:
 def cascade_of(layers: Sequence[Layer]) -> _core.Cascade:
     """The core's form of the layers. Raises ValueError if one reads a column that does not exist."""
     return _core.Cascade([(layer.ensemble.forest, layer.threshold, layer.removed) for layer in layers])
+
+
+def survival_of(layers: Sequence[Layer]) -> float:
+    """The share of the background that passed all the layers in training."""
+    return float(np.prod([1 - layer.removed for layer in layers]))
+
+
+def has_coordinate(columns: NDArray[np.integer]) -> bool:
+    """Whether any of a voxel ensemble's columns is a standardised coordinate."""
+    return bool(((columns >= _core.IMAGE_FEATURES) & (columns < BANK)).any())
 
 
 def column_name(column: int) -> str:

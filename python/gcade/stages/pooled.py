@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gcade import _core
 from gcade.boosting.ensemble import Ensemble
 from gcade.stages.marks import MAX_MARKS, Marks, diameters_of
-from gcade.stages.narrow import BANK, column_name
+from gcade.stages.narrow import BANK, column_name, has_coordinate
 from gcade.stages.prepare import Prepared
 from gcade.stages.propose import Candidates, Proposer
 
@@ -49,7 +49,7 @@ class PooledRescorer:
     def needs_coordinates(self) -> bool:
         """Whether the scan must be registered."""
         columns = np.r_[self.classifier.columns, self.sizer.columns] // _core.POOLED
-        return bool(((columns >= _core.IMAGE_FEATURES) & (columns < BANK)).any())
+        return has_coordinate(columns)
 
     def column_name(self, column: int) -> str:
         """The operator and the voxel column; the region is left out."""

@@ -12,7 +12,7 @@ from gcade import _core
 from gcade.boosting.fitting import Prices, TreeSettings, bin_rows, fit_trees
 from gcade.errors import InputError
 from gcade.recipes import AutoSettings
-from gcade.stages.narrow import Layer
+from gcade.stages.narrow import Layer, survival_of
 from gcade.stages.propose import Proposer
 from gcade.training.run import Run
 from gcade.training.truth import lesion_voxels
@@ -58,7 +58,7 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
         rows = rows_for(f"{name}: sampling", settings.negative_voxels // 8)
         return None if rows is None else _layer(run, name, rows, layers, settings)
 
-    while len(layers) < settings.max_layers and _survival(layers) > _ENOUGH_SURVIVAL:
+    while len(layers) < settings.max_layers and survival_of(layers) > _ENOUGH_SURVIVAL:
         layer = run.work.step(f"layer-{len(layers)}", Layer | None, next_layer)
         if layer is None or layer.removed < _LEAST_REMOVED:
             break
@@ -78,10 +78,6 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
     cascade, last = run.work.step("voxel-trees", tuple[tuple[Layer, ...], tuple[Layer, ...]], last_layers)
     final, *by_fold = (Proposer((*cascade, layer)) for layer in last)
     return final, tuple(by_fold) or (final,) * run.folds
-
-
-def _survival(layers: Sequence[Layer]) -> float:
-    return float(np.prod([1 - layer.removed for layer in layers]))
 
 
 def _core_rows(run: Run, settings: AutoSettings) -> VoxelRows:
@@ -121,7 +117,7 @@ def _weights(rows: VoxelRows, positive_share: float) -> NDArray[np.float64]:
 
 def _prices(layers: Sequence[Layer], price: float) -> Prices:
     """A feature is computed only where voxels survive, but an intermediate in any block that has a survivor."""
-    needs, survival = [_core.FEATURE_NEEDS[column] for column in COLUMNS], _survival(layers)
+    needs, survival = [_core.FEATURE_NEEDS[column] for column in COLUMNS], survival_of(layers)
     paid = 0
     for layer in layers:
         for column in np.unique(layer.ensemble.columns):

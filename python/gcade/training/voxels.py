@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.recipes import Settings
-from gcade.stages.narrow import Layer, cascade_of
+from gcade.stages.narrow import Layer, cascade_of, survival_of
 from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
 from gcade.training.views import View
@@ -98,7 +98,7 @@ def background_rows(
     out. Nothing is kept between layers: the earlier layers run again on just the voxels drawn.
     """
     total = sum(view.voxels for view in run.views)
-    survival = float(np.prod([1 - layer.removed for layer in layers]))
+    survival = survival_of(layers)
     visited = settings.visited_voxels * min(max(0.02 / max(survival, 1e-9), 0.25), 4)
     block_share = min(visited / total, 1)
     voxel_share = min(count / max(block_share * total * survival, 1), 1)
