@@ -1,0 +1,98 @@
+"""The lung field of a chest CT. It errs towards too much, since findings outside it are dropped."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+
+GRID_MM = 3.0
+AIR_HU, FREE_AIR_HU = -400, -960
+"""Lung lies below the first. Most voxels of free air lie below the second, however noisy, and most of lung above."""
+CROP_MM = 110.0
+"""A volume narrower than this on axial slices is a crop."""
+CLOSING_MM, MARGIN_MM = 15.0, 4.5
+"""Closing takes in vessels, the hilum and nodules on the pleura; the margin takes in what lies flat on the wall."""
+LEAST_LUNG_ML = 10.0
+
+Mask = NDArray[np.bool_]
+
+
+def lung_field(levels: NDArray[np.int16], window_hu: tuple[float, float], voxel_mm: float, threads: int) -> Mask:
+    """The lungs and a few mm round them, in isotropic LPS levels [z, y, x] that span `window_hu`.
+
+    A crop is all lung, and so is a scan in which no lung can be told. The coarse grid needs only one of the `threads`.
+    """
+    step = max(round(GRID_MM / voxel_mm), 1)
+    grid_mm, (low_hu, high_hu) = step * voxel_mm, window_hu
+    coarse = levels[::step, ::step, ::step]
+    if min(_varying(coarse, 1), _varying(coarse, 2)) * grid_mm < CROP_MM:
+        return np.ones(levels.shape, np.bool_)
+    lungs = _aerated(coarse * np.float32((high_hu - low_hu) / _core.TOP_LEVEL) + np.float32(low_hu), grid_mm)
+    if not lungs.any():
+        return np.ones(levels.shape, np.bool_)
+    closing = round(CLOSING_MM / grid_mm)
+    field = _grown(~_grown(~_grown(lungs, closing), closing), int(np.ceil(MARGIN_MM / grid_mm)))
+    for axis in (2, 1, 0):
+        nearest = (np.arange(levels.shape[axis]) + step // 2) // step
+        field = field.take(nearest, axis, mode="clip")
+    return field
+
+
+def _varying(array: NDArray[np.int16], axis: int) -> int:
+    """The length of an axis without the planes that only repeat its edges."""
+    changes = np.flatnonzero(np.diff(array, axis=axis).any(tuple({0, 1, 2} - {axis})))
+    return int(changes[-1] - changes[0]) + 2 if changes.size else 1
+
+
+def _aerated(hu: NDArray[np.float32], grid_mm: float) -> Mask:
+    """The air of the lungs. The body need not enclose it, because the field of view may cut the chest wall."""
+    from scipy import ndimage
+
+    corners = hu[:, :: hu.shape[1] - 1 or 1, :: hu.shape[2] - 1 or 1]
+    if corners.min() == corners.max() >= AIR_HU:  # dense padding round the field of view would pass for body
+        hu = np.where(_open_to_the_side(hu == corners.max()), np.float32(FREE_AIR_HU - 1), hu)
+    air = hu < AIR_HU
+    body = ~_grown(air, 1)  # without the table's thin shell
+    flanked = _between(body, 1) | _between(body, 2)
+    mostly_free = ndimage.uniform_filter((hu < FREE_AIR_HU) * np.uint8(255), (1, 5, 5)) > 127
+    outside = _grown(_open_to_the_side(air & mostly_free), 1)
+    labels, count = ndimage.label(air & (flanked | ~outside))
+    inner = np.bincount(labels[air & flanked & ~outside], minlength=count + 1)
+    sizes = np.bincount(labels[labels > 0], minlength=count + 1)
+    sizes[inner < 0.3 * sizes] = 0
+    if sizes.max() * grid_mm**3 < 1000 * LEAST_LUNG_ML:
+        return np.zeros_like(air)
+    # Small pockets are gas in the gut, unless the top of the scan cuts them off from the rest of a lung.
+    least = np.full(count + 1, 0.05 * sizes.max())
+    least[labels[-1]] = 1000 / grid_mm**3
+    return np.asarray((sizes >= least).take(labels))
+
+
+def _open_to_the_side(mask: Mask) -> Mask:
+    """The parts of each axial slice that reach its border. In 3D the airways would lead there too."""
+    from scipy import ndimage
+
+    labels, count = ndimage.label(mask, np.pad(ndimage.generate_binary_structure(2, 1)[None], [(1, 1), (0, 0), (0, 0)]))
+    reaches = np.zeros(count + 1, np.bool_)
+    reaches[labels[:, [0, -1]]] = reaches[labels[:, :, [0, -1]]] = True
+    reaches[0] = False
+    return np.asarray(reaches.take(labels))
+
+
+def _between(mask: Mask, axis: int) -> Mask:
+    """Where there is some of `mask` on both sides along an axis."""
+    reached = np.logical_or.accumulate
+    return np.asarray(reached(mask, axis) & np.flip(reached(np.flip(mask, axis), axis), axis))
+
+
+def _grown(mask: Mask, radius: int) -> Mask:
+    """Dilation by a rough ball: a cube for every two crosses. Shifted slices take a twentieth of SciPy's time."""
+    for turn in range(radius):
+        source, mask = mask, mask.copy()
+        for axis in range(3):
+            if turn % 3 == 1:
+                source = mask.copy()
+            into, out_of = mask.swapaxes(0, axis), source.swapaxes(0, axis)
+            into[1:] |= out_of[:-1]
+            into[:-1] |= out_of[1:]
+    return mask
