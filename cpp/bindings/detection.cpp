@@ -41,14 +41,17 @@ void bind_detection(py::module_& module) {
     return py::make_tuple(span.low, span.finite ? span.high : HUGE_VAL, span.whole);
   });
 
-  module.def("resample", [](const py::array& array, std::array<double, 3> step, Index shape,
-                            const std::vector<float>& intensities, const std::vector<float>& levels, int threads) {
-    Array<Level> out(shape);
-    const bool finite = without_gil([&, source = strided(array), data = out.mutable_data()] {
-      return resample(source, step, make_ramp(intensities, levels), {data, shape}, threads);
-    });
-    return finite ? py::object(out) : py::none();
-  });
+  module.def(
+      "resample",
+      [](const py::array& array, std::array<double, 3> step, Index shape, const std::vector<float>& intensities,
+         const std::vector<float>& levels, int threads, bool cubic) {
+        Array<Level> out(shape);
+        const bool finite = without_gil([&, source = strided(array), data = out.mutable_data()] {
+          return resample(source, step, make_ramp(intensities, levels), {data, shape}, threads, cubic);
+        });
+        return finite ? py::object(out) : py::none();
+      },
+      "array"_a, "step"_a, "shape"_a, "intensities"_a, "levels"_a, "threads"_a, "cubic"_a = false);
 
   module.def("warp", [](const Array<Level>& levels, std::array<std::array<float, 4>, 3> affine, Index shape, float blur,
                         float noise_levels, float gain, uint64_t seed, int threads) {

@@ -2,26 +2,49 @@
 
 #include <atomic>
 #include <cmath>
+#include <utility>
 
 #include "core/parallel.h"
 #include "core/require.h"
+#include "detect/cubic.h"
 
 namespace gcade {
 namespace {
 
-// Where each target index falls between two source indices, padded to whole runs.
-struct Axis {
-  std::vector<int32_t> below;
-  std::vector<float> fraction;
-
-  Axis(int source_size, int target_size, double step) {
+// The source indices and weights of each target index, padded to whole runs.
+class Axis {
+ public:
+  Axis(int source_size, int target_size, double step, bool cubic)
+      : last_(source_size - 1),
+        taps_(step == 1 && target_size <= source_size ? 1
+              : cubic                                 ? kMaxTaps
+                                                      : 2) {
     for (int i = 0; i < round_up(target_size, kRun); ++i) {
-      const double position = std::min<double>(i * step, source_size - 1);
-      below.push_back(static_cast<int32_t>(position));
-      fraction.push_back(static_cast<float>(position - below.back()));
+      const double position = std::min<double>(i * step, last_);
+      below_.push_back(static_cast<int32_t>(position));
+      const double t = position - below_.back();
+      const auto weights = cubic ? cubic_weights(t) : std::array<double, 3>{t};
+      for (int k = 0; k + 1 < taps_; ++k) weights_[k].push_back(static_cast<float>(weights[k]));
     }
   }
-  int above(int i) const { return below[i] + (fraction[i] > 0); }
+
+  // The taps of target index i, where row_at gives the row of a source index.
+  template <class RowAt>
+  RowTaps rows(int i, RowAt row_at) const {
+    RowTaps taps{taps_ > 1 && weights_[0][i] > 0 ? taps_ : 1, {}, {}};
+    for (int k = 0; k < taps.count; ++k) taps.rows[k] = row_at(std::clamp(below_[i] + kTapOffsets[k], 0, last_));
+    for (int k = 0; k + 1 < taps.count; ++k) taps.weights[k] = weights_[k][i];
+    return taps;
+  }
+
+  ColumnTaps columns() const {
+    return {taps_, below_.data(), {weights_[0].data(), weights_[1].data(), weights_[2].data()}};
+  }
+
+ private:
+  int last_, taps_;
+  std::vector<int32_t> below_;
+  std::vector<float> weights_[kMaxTaps - 1];
 };
 
 }  // namespace
@@ -58,40 +81,37 @@ Ramp make_ramp(const std::vector<float>& intensities, const std::vector<float>& 
 }
 
 bool resample(const StridedVolume& source, const std::array<double, 3>& step, const Ramp& ramp, View<Level> target,
-              int threads) {
+              int threads, bool cubic) {
   for (int axis = 0; axis < 3; ++axis) {
     require(source.shape[axis] > 0 && step[axis] > 0 && std::isfinite(step[axis]), "a volume or its spacing is empty");
   }
-  const Axis along_z(source.shape[0], target.shape[0], step[0]), along_y(source.shape[1], target.shape[1], step[1]);
-  const Axis along_x(source.shape[2], target.shape[2], step[2]);
-  const bool same_x = step[2] == 1 && target.shape[2] <= source.shape[2];
-  const int n = source.shape[2], padded = round_up(n, kRun) + 3 * kRun;
+  const auto along = [&](int axis) { return Axis(source.shape[axis], target.shape[axis], step[axis], cubic); };
+  const Axis along_z = along(0), along_y = along(1), along_x = along(2);
+  const ColumnTaps columns = along_x.columns();
+  const int n = source.shape[2];
+  const int64_t padded = round_up(n, kRun) + 4 * kRun, step_x = source.strides[2] / source.item_bytes;
   const Kernels& simd = kernels();
   std::atomic<bool> finite{true};
   constexpr int kSlicesPerTask = 4;
   parallel_for(ceil_div(target.shape[0], kSlicesPerTask), threads, [&](int64_t task) {
-    std::vector<float> memory(3 * padded);
+    std::vector<float> memory((kMaxTaps + 1) * padded);
+    float* mixed = &memory[kMaxTaps * padded + kRun];
     const int first = static_cast<int>(task) * kSlicesPerTask;
     for (int z = first; z < std::min(first + kSlicesPerTask, target.shape[0]); ++z) {
-      // The last even and the last odd source row, mixed along z.
-      int held[2] = {-1, -1};
+      const RowTaps slices = along_z.rows(z, [&](int slice) { return source.data + slice * source.strides[0]; });
+      // A ring of the latest source rows, mixed along z.
+      int held[kMaxTaps] = {-1, -1, -1, -1};
       const auto row = [&](int y) {
-        float* values = &memory[y % 2 * padded];
-        if (held[y % 2] == y) return values;
-        held[y % 2] = y;
-        const char* start = source.data + y * source.strides[1];
-        if (!simd.mix_rows(source.type, start + along_z.below[z] * source.strides[0],
-                           start + along_z.above(z) * source.strides[0], source.strides[2] / source.item_bytes,
-                           along_z.fraction[z], ramp, values, n)) {
-          finite = false;
-        }
+        float* values = &memory[y % kMaxTaps * padded];
+        if (std::exchange(held[y % kMaxTaps], y) == y) return values;
+        RowTaps taps = slices;
+        for (int k = 0; k < taps.count; ++k)
+          taps.rows[k] = static_cast<const char*>(taps.rows[k]) + y * source.strides[1];
+        if (!simd.mix_rows(source.type, taps, step_x, ramp, values, n)) finite = false;
         return values;
       };
       for (int y = 0; y < target.shape[1]; ++y) {
-        const float* below = row(along_y.below[y]);
-        simd.finish_row(below, row(along_y.above(y)), along_y.fraction[y], n, &memory[2 * padded],
-                        same_x ? nullptr : along_x.below.data(), along_x.fraction.data(), ramp, &target(z, y, 0),
-                        target.shape[2]);
+        simd.finish_row(along_y.rows(y, row), n, mixed, columns, ramp, &target(z, y, 0), target.shape[2]);
       }
     }
   });

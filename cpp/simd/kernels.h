@@ -61,6 +61,23 @@ struct Ramp {
   float intensity[kMaxKnots], slope[kMaxKnots], first_level;
 };
 
+// Interpolation along an axis takes 1, 2 or 4 taps, which lie this far from the sample at or below the position.
+// The value is tap 0 + the sum over k > 0 of weights[k - 1] * (tap k - tap 0), so a flat region stays exactly flat.
+constexpr int kMaxTaps = 4, kTapOffsets[kMaxTaps] = {0, 1, -1, 2};
+struct RowTaps {
+  int count;
+  const void* rows[kMaxTaps];
+  float weights[kMaxTaps - 1];
+};
+// The same for every position along a row, padded to whole runs. With one tap, position i is sample i.
+struct ColumnTaps {
+  int count;
+  const int32_t* below;
+  const float* weights[kMaxTaps - 1];
+};
+
+constexpr int kPatchSide = 16, kViews = 9;
+
 // Boosting reads its bytes in panels of 16 columns, and a histogram is laid out [bin][column].
 constexpr int kPanel = 16;
 struct Slope {
@@ -116,15 +133,17 @@ struct Kernels {
 
   // resample.h
   void (*widen_span)(Sample, const void* row, int64_t step, int n, Span&);
-  // Clips two rows to the ramp's ends and mixes them. False if a value is not finite.
-  bool (*mix_rows)(Sample, const void* a, const void* b, int64_t step, float t, const Ramp&, float* out, int n);
-  // Mixes two rows (destroying `mixed`), samples the result at left[i] + fraction[i] and maps it to levels.
-  void (*finish_row)(const float* a, const float* b, float t, int n, float* mixed, const int32_t* left,
-                     const float* fraction, const Ramp&, int16_t* out, int n_out);
+  // Clips rows to the ramp's ends and mixes them. False if a value is not finite.
+  bool (*mix_rows)(Sample, const RowTaps&, int64_t step, const Ramp&, float* out, int n);
+  // Mixes rows of n floats, samples the result and maps it to levels. `mixed` needs 1 float before, 3 runs after.
+  void (*finish_row)(const RowTaps&, int n, float* mixed, const ColumnTaps&, const Ramp&, int16_t* out, int n_out);
   // Trilinear values at the points origin + scale * (z, y, x), which are clamped to a volume of under 2^31 voxels and
   // at least 2 along each axis.
   void (*interpolate)(const int16_t* levels, const int* shape, const float* origin, float scale, const float* z,
                       const float* y, const float* x, int n, float* out);
+
+  // projections.h
+  void (*project_patch)(const int16_t* cube, int16_t* strip);
 
   // sieve.h
   // Moves the values of the living voxels to the front of each column.

@@ -1,4 +1,4 @@
-// Linear interpolation, along rows and at scattered points.
+// Interpolation: linear or cubic along rows, and linear at scattered points.
 #pragma once
 
 #include "simd/vec.h"
@@ -6,15 +6,36 @@
 namespace gcade {
 namespace {
 
-template <class T, bool Contiguous>
-bool mix_rows(const T* a, const T* b, int64_t step, float t, float low, float high, float* __restrict out, int n) {
+template <int Taps, class Tap, class Weight>
+GCADE_INLINE auto blend(Tap tap, Weight weight) {
+  const auto first = tap(0);
+  auto sum = first;
+#pragma GCC unroll 4
+  for (int k = 1; k < Taps; ++k) sum += weight(k - 1) * (tap(k) - first);
+  return sum;
+}
+
+template <int N>
+struct Constant {
+  static constexpr int value = N;
+};
+
+// Calls visit with the number of taps as a constant.
+template <class Visit>
+GCADE_INLINE auto with_taps(int count, Visit visit) {
+  return count == 1 ? visit(Constant<1>{}) : count == 2 ? visit(Constant<2>{}) : visit(Constant<kMaxTaps>{});
+}
+
+template <class T, int Taps, bool Contiguous>
+bool mix_rows(const RowTaps taps, int64_t step, float low, float high, float* __restrict out, int n) {
   int32_t broken = 0;
-#pragma omp simd reduction(| : broken)
   for (int x = 0; x < n; ++x) {
-    float u = static_cast<float>(a[Contiguous ? x : x * step]), v = static_cast<float>(b[Contiguous ? x : x * step]);
-    if (T(0.5) != 0) broken |= (u - u != 0) | (v - v != 0);
-    u = smaller(larger(u, low), high), v = smaller(larger(v, low), high);
-    out[x] = u + t * (v - u);
+    const auto clipped = [&](int k) {
+      const float value = static_cast<float>(static_cast<const T*>(taps.rows[k])[Contiguous ? x : x * step]);
+      if (T(0.5) != 0) broken |= value - value != 0;
+      return smaller(larger(value, low), high);
+    };
+    out[x] = blend<Taps>(clipped, [&](int k) { return taps.weights[k]; });
   }
   return !broken;
 }
@@ -38,12 +59,14 @@ GCADE_INLINE auto with_type(Sample type, Visit visit) {
   }
 }
 
-bool mix_rows(Sample type, const void* a, const void* b, int64_t step, float t, const Ramp& ramp, float* out, int n) {
+bool mix_rows(Sample type, const RowTaps& taps, int64_t step, const Ramp& ramp, float* out, int n) {
   return with_type(type, [&](auto sample) {
-    using T = decltype(sample);
-    return (step == 1 ? mix_rows<T, true> : mix_rows<T, false>)(static_cast<const T*>(a), static_cast<const T*>(b),
-                                                                step, t, ramp.intensity[0],
-                                                                ramp.intensity[ramp.knots - 1], out, n);
+    return with_taps(taps.count, [&](auto count) {
+      using T = decltype(sample);
+      constexpr int kTaps = decltype(count)::value;
+      return (step == 1 ? mix_rows<T, kTaps, true> : mix_rows<T, kTaps, false>)(taps, step, ramp.intensity[0],
+                                                                                ramp.intensity[ramp.knots - 1], out, n);
+    });
   });
 }
 
@@ -74,32 +97,40 @@ void widen_span(Sample type, const void* row, int64_t step, int n, Span& span) {
   with_type(type, [&](auto sample) { widen_span(static_cast<const decltype(sample)*>(row), step, n, span); });
 }
 
-// Reads row[left[i]] and row[left[i] + 1] for a vector of ascending positions.
-GCADE_INLINE void neighbours(const float* row, const int32_t* left, Floats& below, Floats& above) {
+// Reads row[at[i]] for a vector of ascending positions.
+GCADE_INLINE Floats pick(const float* row, const int32_t* at) {
+#ifdef __AVX2__
+  if (at[kLanes - 1] - at[0] < 2 * kLanes) {
+    const Ints near = load<Ints>(at) - at[0];
+    const Floats first = floats(row + at[0]), second = floats(row + at[0] + kLanes);
 #ifdef __AVX512F__
-  if (left[kLanes - 1] - left[0] < 2 * kLanes - 1) {
-    const Ints near = load<Ints>(left) - left[0];
-    const Floats first = floats(row + left[0]), second = floats(row + left[0] + kLanes);
-    below = _mm512_permutex2var_ps(first, reinterpret_cast<__m512i>(near), second);
-    above = _mm512_permutex2var_ps(first, reinterpret_cast<__m512i>(near + 1), second);
-    return;
+    return _mm512_permutex2var_ps(first, reinterpret_cast<__m512i>(near), second);
+#else
+    const __m256i lanes = reinterpret_cast<__m256i>(near);
+    return near < kLanes ? _mm256_permutevar8x32_ps(first, lanes) : _mm256_permutevar8x32_ps(second, lanes);
+#endif
   }
 #endif
+  Floats values{};
 #pragma GCC unroll 16
-  for (int lane = 0; lane < kLanes; ++lane) below[lane] = row[left[lane]], above[lane] = row[left[lane] + 1];
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = row[at[lane]];
+  return values;
 }
 
-void finish_row(const float* a, const float* b, float t, int n, float* mixed, const int32_t* left,
-                const float* fraction, const Ramp& ramp, int16_t* out, int n_out) {
-  for (int x = 0; x <= n; x += kLanes) store(mixed + x, floats(a + x) + t * (floats(b + x) - floats(a + x)));
+template <int Taps>
+void mix_floats(const RowTaps taps, float* out, int n) {
+  for (int x = 0; x < n; x += kLanes) {
+    store(out + x, blend<Taps>([&](int k) { return floats(static_cast<const float*>(taps.rows[k]) + x); },
+                               [&](int k) { return taps.weights[k]; }));
+  }
+}
+
+template <int Taps>
+void sample_row(const float* row, const ColumnTaps taps, const Ramp& ramp, int16_t* out, int n_out) {
   for (int x = 0; x < n_out; x += kLanes) {
-    Floats value{}, above{};
-    if (left) {
-      neighbours(mixed, left + x, value, above);
-      value += floats(fraction + x) * (above - value);
-    } else {
-      value = floats(mixed + x);
-    }
+    const Floats value = Taps == 1 ? floats(row + x)
+                                   : blend<Taps>([&](int k) { return pick(row + kTapOffsets[k], taps.below + x); },
+                                                 [&](int k) { return floats(taps.weights[k] + x); });
     Floats level = splat(ramp.first_level + 0.5f);
     for (int k = 0; k + 1 < ramp.knots; ++k) {
       level += (clamp(value, ramp.intensity[k], ramp.intensity[k + 1]) - ramp.intensity[k]) * ramp.slope[k];
@@ -111,6 +142,13 @@ void finish_row(const float* a, const float* b, float t, int n, float* mixed, co
       __builtin_memcpy(out + x, &packed, (n_out - x) * sizeof(int16_t));
     }
   }
+}
+
+void finish_row(const RowTaps& rows, int n, float* mixed, const ColumnTaps& columns, const Ramp& ramp, int16_t* out,
+                int n_out) {
+  with_taps(rows.count, [&](auto count) { mix_floats<decltype(count)::value>(rows, mixed, n); });
+  mixed[-1] = mixed[0], mixed[n] = mixed[n + 1] = mixed[n - 1];
+  with_taps(columns.count, [&](auto count) { sample_row<decltype(count)::value>(mixed, columns, ramp, out, n_out); });
 }
 
 // Two voxels side by side in each lane, the left one in the low half.

@@ -26,12 +26,16 @@ def to_levels(
     levels: Sequence[float],
     threads: int,
     step: Sequence[float] = (1, 1, 1),
+    cubic: bool = False,
 ) -> NDArray[np.int16]:
-    """Clip to the ends of `intensities`, sample trilinearly every `step` voxels, and map linearly onto `levels`."""
+    """Clip to the ends of `intensities`, sample every `step` voxels, and map linearly onto `levels`.
+
+    Sampling is trilinear, or with `cubic` tricubic (Catmull-Rom), whose overshoot is clipped to the same ends.
+    """
     shape = resampled_shape(array.shape, step)
     if (voxels := shape[0] * shape[1] * shape[2]) > MAX_VOXELS:
         raise InputError(f"The volume would have {voxels:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
-    result = _core.resample(as_core_type(array), step, shape, intensities, levels, threads)
+    result = _core.resample(as_core_type(array), step, shape, intensities, levels, threads, cubic)
     if result is None:
         raise InputError("The volume has voxels that are NaN or infinite. Give them the background's value.")
     return result

@@ -1,0 +1,105 @@
+"""The arterial region of a time-of-flight MR angiogram, by region growing (after Nomura et al.)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade import _core
+from gcade.errors import InputError
+
+MAX_ARTERIAL_VOXELS = 2_000_000
+MAX_SEED_SD, MAX_REACH_VOX = 100, 100
+_QUARTILE_SD = 0.6745
+
+
+def _measured_histogram(levels: NDArray[np.int16]) -> NDArray[np.int64]:
+    """Counts of the voxels that differ from all six neighbours. Noise sees to that; masks and padding have none."""
+    counts = np.zeros(_core.TOP_LEVEL + 1, np.int64)
+    for before, plane, after in zip(levels[:-2, 1:-1, 1:-1], levels[1:-1], levels[2:, 1:-1, 1:-1], strict=True):
+        inner = plane[1:-1, 1:-1]
+        measured = inner != before
+        for other in (after, plane[:-2, 1:-1], plane[2:, 1:-1], plane[1:-1, :-2], plane[1:-1, 2:]):
+            measured &= inner != other
+        counts += np.bincount(inner[measured], minlength=len(counts))
+    return counts
+
+
+def _quantile(weights: NDArray[np.int64], share: float) -> int:
+    return int(np.searchsorted(weights.cumsum(), share * weights.sum()))
+
+
+def brain_tissue(levels: NDArray[np.int16]) -> tuple[float, float]:
+    """The mean and SD of brain, from the quartiles of what is brighter than air and bone.
+
+    They come from the histogram and not from the middle of the volume, so they do not depend on where the head lies.
+    """
+    counts = _measured_histogram(levels)
+    if not counts.any():  # free of noise, or too thin to tell
+        counts = np.bincount(levels.ravel())
+    level = np.arange(len(counts))
+    # Air holds under a third of the summed signal, and blood and fat under two thirds, so this level is brain's.
+    counts[: _quantile(counts * level, 1 / 3) // 2] = 0
+    low, median, high = (_quantile(counts, share) for share in (0.25, 0.5, 0.75))
+    return median, min(median - low, high - median) / _QUARTILE_SD  # fat widens one side, and fluid the other
+
+
+def _claim_neighbours(voxels: NDArray[np.intp], free: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.intp]:
+    """The `free` ones among the six neighbours of each voxel, each once. They are free no longer."""
+    claimed = []
+    for stride, side in zip((shape[1] * shape[2], shape[2], 1), shape, strict=True):
+        index = voxels // stride % side
+        for neighbours in (voxels[index > 0] - stride, voxels[index < side - 1] + stride):
+            claimed.append(neighbours[free[neighbours]])
+            free[claimed[-1]] = False
+    return np.concatenate(claimed)
+
+
+def _require_few(voxels: int) -> None:
+    if voxels > MAX_ARTERIAL_VOXELS:
+        raise InputError(
+            f"Over {MAX_ARTERIAL_VOXELS:,} voxels are as bright as arteries, far more than in a time-of-flight "
+            "angiogram of the head. Check the sequence; if the cause is bright fat, crop or mask the scalp."
+        )
+
+
+@dataclass(frozen=True)
+class Arteries:
+    """Seeds lie `seed_sd` SDs above brain, and grow `reach_vox` steps through what lies `grow_sd` SDs above it.
+
+    Scalp fat and marrow are brighter than brain too, and touch arteries. So only the brightest `most_seeds` voxels
+    can be seeds, and the reach is short. Groups of fewer than `least_seeds` seeds are specks.
+    """
+
+    seed_sd: float = 6.0
+    grow_sd: float = 3.0
+    reach_vox: int = 8
+    least_seeds: int = 20
+    most_seeds: int = 200_000
+
+    def __post_init__(self) -> None:
+        if not 0 < self.grow_sd <= self.seed_sd <= MAX_SEED_SD:
+            raise ValueError(f"the arteries' thresholds are not 0 < grow_sd <= seed_sd <= {MAX_SEED_SD}")
+        if not 0 <= self.reach_vox <= MAX_REACH_VOX:
+            raise ValueError(f"the arteries' reach_vox is not from 0 to {MAX_REACH_VOX}")
+        if not 1 <= self.least_seeds <= self.most_seeds <= MAX_ARTERIAL_VOXELS:
+            raise ValueError(f"the arteries' seeds are not 1 <= least_seeds <= most_seeds <= {MAX_ARTERIAL_VOXELS:,}")
+
+    def __call__(self, levels: NDArray[np.int16], threads: int) -> NDArray[np.int32]:
+        """The ascending offsets of the arterial voxels. Raises InputError if there are too many to be arteries."""
+        del threads  # NumPy's passes take a small share of a detection
+        mean, sd = brain_tissue(levels)
+        flat = levels.ravel()
+        seeds = np.flatnonzero(flat > int(mean + self.seed_sd * sd))
+        if len(seeds) > self.most_seeds:
+            bright = flat[seeds]
+            seeds = seeds[bright >= np.partition(bright, -self.most_seeds)[-self.most_seeds]]
+        _require_few(len(seeds))
+        groups = _core.label_regions(levels.shape, seeds.astype(np.int32))
+        fronts = [seeds[np.bincount(groups)[groups] >= self.least_seeds]]
+        free = flat > int(mean + self.grow_sd * sd)
+        free[fronts[0]] = False
+        for _ in range(self.reach_vox):
+            fronts.append(_claim_neighbours(fronts[-1], free, levels.shape))
+            _require_few(sum(map(len, fronts)))
+        return np.sort(np.concatenate(fronts).astype(np.int32))
