@@ -48,6 +48,14 @@ def test_the_statistics_are_the_brains_and_the_region_is_the_artery(head, kind):
     assert found[~truth].sum() < 0.02 * truth.sum()
 
 
+@pytest.mark.parametrize(("other", "share"), [(0, 0.7), (4 * BRAIN, 0.2)])
+def test_neither_noisy_air_nor_much_blood_is_taken_for_brain(other, share):
+    rng = np.random.default_rng(0)
+    real, imaginary = rng.normal(0, BRAIN / 4, (2, 30, 30, 30))
+    levels = np.hypot(np.where(rng.random(real.shape) < share, other, BRAIN) + real, imaginary).astype(np.int16)
+    assert brain_tissue(levels) == (pytest.approx(BRAIN, rel=0.15), pytest.approx(BRAIN / 4, rel=0.4))
+
+
 def test_fat_as_bright_as_a_seed_gives_way_to_the_brightest_voxels(head):
     levels, truth, radius = head
     levels = np.where((radius >= 32) & (radius < 35), levels + 1300, levels).astype(np.int16)

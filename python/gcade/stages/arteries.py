@@ -25,8 +25,8 @@ def _measured_histogram(levels: NDArray[np.int16]) -> NDArray[np.int64]:
     return counts
 
 
-def _quantile(weights: NDArray[np.int64], share: float) -> int:
-    return int(np.searchsorted(weights.cumsum(), share * weights.sum()))
+def _quantile(counts: NDArray[np.int64], share: float) -> int:
+    return int(np.searchsorted(counts.cumsum(), share * counts.sum()))
 
 
 def brain_tissue(levels: NDArray[np.int16]) -> tuple[float, float]:
@@ -37,9 +37,11 @@ def brain_tissue(levels: NDArray[np.int16]) -> tuple[float, float]:
     counts = _measured_histogram(levels)
     if not counts.any():  # free of noise, or too thin to tell
         counts = np.bincount(levels.ravel())
+    # Brain fills the heaviest band of levels l to 1.5 l. Unweighted, air would; weighted by level, blood or fat might.
     level = np.arange(len(counts))
-    # Air holds under a third of the summed signal, and blood and fat under two thirds, so this level is brain's.
-    counts[: _quantile(counts * level, 1 / 3) // 2] = 0
+    mass = np.r_[0, (counts * np.sqrt(level)).cumsum()]
+    band = int((mass.take(level * 3 // 2 + 1, mode="clip") - mass[:-1]).argmax())
+    counts[: band * 3 // 5] = 0
     low, median, high = (_quantile(counts, share) for share in (0.25, 0.5, 0.75))
     return median, min(median - low, high - median) / _QUARTILE_SD  # fat widens one side, and fluid the other
 
