@@ -1,10 +1,16 @@
 cmake_minimum_required(VERSION 3.20)
 project(gcade LANGUAGES CXX)
 
-option(GCADE_PYTHON "Build the Python extension" ON)
+if(SKBUILD OR pybind11_DIR)
+  set(for_python ON)
+endif()
+option(GCADE_PYTHON "Build the Python extension" ${for_python})
 option(GCADE_WERROR "Treat warnings as errors" OFF)
 option(GCADE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
+if(NOT CMAKE_BUILD_TYPE AND NOT GCADE_SANITIZE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -35,8 +41,11 @@ add_library(gcade_core STATIC
   cpp/describe/support.cpp
   cpp/describe/tensor.cpp
   cpp/detect/cascade.cpp
+  cpp/detect/cubic.cpp
   cpp/detect/evaluate.cpp
   cpp/detect/maxima.cpp
+  cpp/detect/projections.cpp
+  cpp/detect/regions.cpp
   cpp/detect/resample.cpp
   cpp/detect/warp.cpp
   cpp/features/bank.cpp
@@ -55,8 +64,22 @@ add_library(gcade_core STATIC
   cpp/register/pyramid.cpp
   cpp/register/tree_mrf.cpp
   cpp/simd/dispatch.cpp
+  cpp/stages/atlas.cpp
+  cpp/stages/detector.cpp
+  cpp/stages/geometry.cpp
+  cpp/stages/grid.cpp
+  cpp/stages/intensity.cpp
+  cpp/stages/marks.cpp
+  cpp/stages/modality.cpp
+  cpp/stages/operating.cpp
+  cpp/stages/peaks.cpp
+  cpp/stages/prepare.cpp
+  cpp/stages/shaped.cpp
 )
-target_include_directories(gcade_core PUBLIC cpp)
+add_library(gcade::core ALIAS gcade_core)
+set_target_properties(gcade_core PROPERTIES EXPORT_NAME core)
+target_include_directories(gcade_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>)
+target_compile_features(gcade_core PUBLIC cxx_std_17)
 
 function(gcade_kernels name)
   add_library(gcade_${name} OBJECT cpp/simd/kernels.cpp)
@@ -78,6 +101,8 @@ if(OpenMP_CXX_FOUND)
   target_link_libraries(gcade_core PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
+include(cmake/install.cmake)
+
 if(GCADE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
@@ -86,8 +111,11 @@ if(GCADE_PYTHON)
     cpp/bindings/detection.cpp
     cpp/bindings/features.cpp
     cpp/bindings/module.cpp
+    cpp/bindings/projections.cpp
+    cpp/bindings/regions.cpp
     cpp/bindings/registration.cpp
+    cpp/bindings/stages.cpp
   )
   target_link_libraries(_core PRIVATE gcade_core)
-  install(TARGETS _core DESTINATION gcade)
+  install(TARGETS _core DESTINATION gcade COMPONENT python)
 endif()

@@ -8,6 +8,9 @@ void bind_boosting(py::module_&);
 void bind_features(py::module_&);
 void bind_detection(py::module_&);
 void bind_registration(py::module_&);
+void bind_stages(py::module_&);
+void bind_regions(py::module_&);
+void bind_projections(py::module_&);
 
 }  // namespace gcade
 
@@ -23,4 +26,7 @@ PYBIND11_MODULE(_core, module) {
   gcade::bind_features(module);
   gcade::bind_detection(module);
   gcade::bind_registration(module);
+  gcade::bind_stages(module);
+  gcade::bind_regions(module);
+  gcade::bind_projections(module);
 }

@@ -1,0 +1,62 @@
+// A trained `auto` model as plain values. The names are those of the model file's manifest (docs/model-format.md).
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gcade {
+
+// CT is clipped to `low`..`high` HU, and has no `landmarks`. Anything else has its own landmarks moved to these, which
+// run from 0 to 1, and goes on linearly up to `high`. `inverted` makes dark lesions bright.
+struct Intensity {
+  double low = 0, high = 0;
+  std::vector<double> landmarks;
+  std::string modality;  // Empty if unknown.
+  bool inverted = false;
+};
+
+// A coarse training scan [z, y, x], and offsets [3, z, y, x] from its own x, y and z to standardised ones.
+struct Atlas {
+  std::array<int, 3> image_zyx{}, offsets_zyx{};
+  std::vector<int16_t> image;
+  std::vector<float> offsets_mm;
+};
+
+// Complete binary trees of one depth in heap order, laid end to end.
+struct Ensemble {
+  int depth = 0;
+  std::vector<int32_t> columns;
+  std::vector<float> thresholds, leaves;
+};
+
+struct VoxelLayer {
+  Ensemble ensemble;
+  float threshold = 0, removed = 0;
+};
+
+struct OperatingPoint {
+  double fp_per_scan = 0, threshold = 0;
+};
+
+// The probability is the logistic function of slope * score + intercept. `points` rise in `fp_per_scan`, and the one
+// in use is interpolated at `fp_per_scan`.
+struct Calibration {
+  double slope = 1, intercept = 0;
+  std::vector<OperatingPoint> points;
+  double fp_per_scan = 0;
+};
+
+struct Model {
+  double voxel_mm = 0;
+  Intensity intensity;
+  std::vector<Atlas> atlases;
+  std::vector<VoxelLayer> layers;
+  float min_height = 0;
+  Ensemble classifier, sizer;
+  float merge_mm = 0;
+  Calibration calibration;
+};
+
+}  // namespace gcade

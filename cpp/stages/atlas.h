@@ -1,0 +1,31 @@
+// Standardised coordinates in millimetres, from a model's atlases.
+#pragma once
+
+#include "features/scan.h"
+#include "gcade/model.h"
+
+namespace gcade {
+
+// Atlases are patient images, and a model keeps them no finer than this.
+constexpr double kFinestAtlasMm = 5;
+constexpr int kMrfLevels = 2;
+
+// The side of the smallest block of whole voxels that is as wide as an atlas voxel must be.
+int atlas_block_vox(double voxel_mm);
+
+// Standardised x, y and z as [3, z, y, x], on nodes that enclose the scan.
+struct Coordinates {
+  Index nodes{};
+  std::vector<float> values_mm;
+  float step_vox = 1;
+
+  // Borrows the values.
+  CoordinateGrid grid() const;
+};
+
+// Registers the scan's means over blocks of `block_vox` to each atlas, and averages. With no `mrf_levels` the
+// registration is affine.
+Coordinates locate(Levels levels, double voxel_mm, int block_vox, const std::vector<Atlas>& atlases, int mrf_levels,
+                   int threads);
+
+}  // namespace gcade

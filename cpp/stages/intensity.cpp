@@ -1,0 +1,87 @@
+#include "stages/intensity.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/require.h"
+#include "core/view.h"
+#include "stages/modality.h"
+
+namespace gcade {
+namespace {
+
+constexpr std::array kLandmarkPercentiles{10, 30, 50, 70, 90, 98};
+
+std::vector<double> standard_knots(const Intensity& intensity) {
+  std::vector<double> knots = intensity.landmarks.empty() ? std::vector{intensity.low} : intensity.landmarks;
+  knots.push_back(intensity.high);
+  return knots;
+}
+
+}  // namespace
+
+void check(const Intensity& intensity) {
+  const auto knots = standard_knots(intensity);
+  if (!intensity.landmarks.empty()) {
+    require(intensity.landmarks.size() == kLandmarkPercentiles.size() + 1,
+            "the number of intensity landmarks is wrong");
+    require(intensity.low == 0 && knots[0] == 0 && intensity.high >= kLeastStandardHigh,
+            "the standard intensities do not run from 0 to beyond 1");
+  }
+  for (size_t k = 0; k < knots.size(); ++k) {
+    require(
+        std::abs(knots[k]) < 1e6 && (k == 0 || static_cast<float>(knots[k]) - static_cast<float>(knots[k - 1]) > 1e-6f),
+        "the intensity range is empty or out of bounds");
+  }
+}
+
+bool suits(const Intensity& intensity, const std::vector<double>& sample, const std::string& modality) {
+  if (intensity.landmarks.empty()) return is_hounsfield(sample, modality);
+  return !is_hounsfield(sample, modality) &&
+         (intensity.modality.empty() || modality.empty() || modality == intensity.modality);
+}
+
+std::vector<double> landmarks_of(std::vector<double> sample) {
+  const double mean = std::accumulate(sample.begin(), sample.end(), 0.0) / static_cast<double>(sample.size());
+  require(std::isfinite(mean), "the volume has voxels that are NaN or infinite");
+  const auto range = std::minmax_element(sample.begin(), sample.end());
+  std::vector<double> found{*range.first};
+  const auto dark = [cut = std::min(mean, *range.second)](double value) { return value < cut; };
+  sample.erase(std::remove_if(sample.begin(), sample.end(), dark), sample.end());
+  auto unsorted = sample.begin();
+  for (const int percentile : kLandmarkPercentiles) {
+    const double rank = static_cast<double>(sample.size() - 1) * (percentile / 100.0);
+    const auto below = sample.begin() + static_cast<int64_t>(rank);
+    std::nth_element(unsorted, below, sample.end());
+    const double above = below + 1 == sample.end() ? *below : *std::min_element(below + 1, sample.end());
+    found.push_back(*below + (above - *below) * (rank - std::floor(rank)));
+    unsorted = below;
+  }
+  const double least_step =
+      std::max({1e-3 * (found.back() - found[0]), 1e-5 * std::max(-found[0], found.back()), 1e-20});
+  std::vector<double> landmarks = found;
+  double rise = 0;
+  for (size_t k = 1; k < found.size(); ++k) {
+    rise += std::max(found[k] - found[k - 1], least_step);
+    landmarks[k] = found[0] + rise;
+  }
+  return landmarks;
+}
+
+Knots knots_of(const Intensity& intensity, std::vector<double> own) {
+  require(own.size() == intensity.landmarks.size(), "the scan must have as many landmarks as the model");
+  const auto standard = standard_knots(intensity);
+  if (own.empty()) {
+    own = standard;
+  } else {
+    own.push_back(own[0] + (own.back() - own[0]) * intensity.high);
+  }
+  Knots knots{{own.begin(), own.end()}, {}};
+  for (const double knot : standard) {
+    const double share = (knot - intensity.low) / (intensity.high - intensity.low);
+    knots.levels.push_back(static_cast<float>(kTopLevel * (intensity.inverted ? 1 - share : share)));
+  }
+  return knots;
+}
+
+}  // namespace gcade

@@ -1,0 +1,167 @@
+"""examples/cpp, built against the installed core, beside Python."""
+
+import os
+import subprocess
+import zipfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import gcade
+from gcade import Geometry, Volume, _core
+from gcade.boosting.ensemble import Ensemble
+from gcade.phantoms import angiogram, chest, write_dataset
+from gcade.stages.atlas import Atlases, make_atlas
+from gcade.stages.shaped import column_names
+from small import SETTINGS
+
+ROOT = Path(__file__).parents[2]
+PHANTOMS = {"chest": chest, "angiogram": angiogram}
+SIZE = 0.4
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    prefix, build = Path(os.environ.get("GCADE_PREFIX", ROOT / "build/installed")), tmp_path_factory.mktemp("example")
+    if not prefix.is_dir():
+        missing("the installed core: run `make test`, or set GCADE_PREFIX")
+    if subprocess.run("pkg-config --exists libzip nlohmann_json", shell=True).returncode:
+        missing("pkg-config, libzip and nlohmann-json")
+    options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror {os.getenv('CXXFLAGS', '')}"
+    subprocess.run(["cmake", "-S", ROOT / "examples/cpp", "-B", build, *options], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    return build / "detect"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    @cache
+    def trained(kind, recipe="auto"):
+        dataset = write_dataset(tmp_path_factory.mktemp(kind) / "train", kind, 6, size=SIZE)
+        return gcade.train(dataset, recipe, settings=SETTINGS[recipe] | {"coordinates": False})
+
+    return trained
+
+
+@pytest.fixture
+def detect(program, tmp_path):
+    """Write a model and a scan, let `spoil` change the files, and run the program on them."""
+
+    def detect(detector, image, spoil=lambda model, scan: None):
+        model, scan = tmp_path / "model.gcade", tmp_path / "scan.mha"
+        detector.save(model)
+        sitk.WriteImage(image, scan)
+        spoil(model, scan)
+        return subprocess.run([program, model, scan], capture_output=True, text=True)
+
+    return detect
+
+
+def phantom(kind, **options):
+    return PHANTOMS[kind](99, size=SIZE, lesions=2, **options).volume
+
+
+def turned(volume):
+    turn, own = np.array([[0.96, -0.28, 0], [0.28, 0.96, 0], [0, 0, 1]]), volume.geometry
+    oblique = Geometry(own.spacing_mm, (5, -300, 1000), turn @ np.reshape(own.direction, (3, 3)))
+    return sitk.DICOMOrient(Volume(volume.array.astype(np.float32), oblique).to_sitk(), "SRA")
+
+
+def assert_same(result, findings):
+    assert (result.returncode, result.stderr) == (0, "")
+    assert any(one.passes for one in findings)
+    expected = [(*one.center_mm, one.probability, one.diameter_mm, one.passes) for one in findings]
+    found = np.loadtxt(result.stdout.splitlines(), delimiter=",", skiprows=1, ndmin=2)
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+def assert_refused(result, message):
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("kind", PHANTOMS)
+def test_it_gives_pythons_findings(detect, trained, kind):
+    for image in phantom(kind).to_sitk(), turned(phantom(kind, spacing_mm=(0.6, 0.7, 1.3))):
+        assert_same(detect(trained(kind), image), trained(kind).detect(image))
+
+
+def reading_also(ensemble, columns, threshold):
+    """One more tree for each column, which adds 0.1 above the threshold."""
+    nodes = 2**ensemble.depth - 1
+    leaves = np.repeat(np.float32([0, 0.1]), (nodes + 1) // 2)
+    trees = [
+        Ensemble(
+            ensemble.depth, np.full(nodes, column, "i"), np.full(nodes, threshold, "f"), leaves, np.ones(nodes, "f")
+        )
+        for column in columns
+    ]
+    return Ensemble.total([ensemble, *trees])
+
+
+def test_it_registers_to_a_models_atlases(detect, trained):
+    model, image = trained("chest").model, phantom("chest").to_sitk()
+    preparation, (*early, last), width = model.preparation, model.proposer.layers, len(column_names())
+    scans = [preparation.resample(chest(seed, size=SIZE).volume, 1)[0] for seed in (1, 2)]
+    atlases = Atlases.build([make_atlas(levels, preparation.voxel_mm, 1) for levels in scans], preparation.voxel_mm, 1)
+    last = replace(last, ensemble=reading_also(last.ensemble, [_core.IMAGE_FEATURES], 5))
+    classifier = reading_also(model.rescorer.classifier, range(width - 3, width), 5)
+    placed = gcade.Detector(
+        replace(
+            model,
+            preparation=replace(preparation, atlases=atlases),
+            proposer=replace(model.proposer, layers=(*early, last)),
+            rescorer=replace(model.rescorer, classifier=classifier),
+        )
+    )
+    assert placed.detect(image) != trained("chest").detect(image)
+    assert_same(detect(placed, image), placed.detect(image))
+
+
+def test_another_recipe_is_refused(detect, trained):
+    assert_refused(detect(trained("chest", "paper"), phantom("chest").to_sitk()), 'its recipe is "paper"')
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil", "message"),
+    [
+        ("chest", lambda array: array + 1024, "for CT in Hounsfield units"),
+        ("angiogram", lambda array: array, "not of the modality"),
+        ("chest", lambda array: array[:2], "too thin"),
+        ("chest", lambda array: np.where(array > 100, np.nan, array).astype("f"), "NaN"),
+    ],
+)
+def test_a_scan_that_does_not_suit_is_refused(detect, trained, kind, spoil, message):
+    volume = phantom("chest")
+    assert_refused(detect(trained(kind), Volume(spoil(volume.array), volume.geometry).to_sitk()), message)
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[:-100])
+
+
+def flip_a_bit(model):
+    with zipfile.ZipFile(model) as archive:
+        array = archive.read("arrays/1")
+    model.write_bytes(model.read_bytes().replace(array, bytes([array[0] ^ 1]) + array[1:], 1))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda model, scan: cut(model), "not a gcade model"),
+        (lambda model, scan: flip_a_bit(model), "is damaged"),
+        (lambda model, scan: cut(scan), "do not fill"),
+        (lambda model, scan: sitk.WriteImage(sitk.ReadImage(scan), scan, True), "uncompressed"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused(detect, trained, spoil, message):
+    assert_refused(detect(trained("chest"), phantom("chest").to_sitk(), spoil), message)
