@@ -29,6 +29,7 @@ GCADE_INLINE auto with_taps(int count, Visit visit) {
 template <class T, int Taps, bool Contiguous>
 bool mix_rows(const RowTaps taps, int64_t step, float low, float high, float* __restrict out, int n) {
   int32_t broken = 0;
+#pragma omp simd reduction(| : broken)
   for (int x = 0; x < n; ++x) {
     const auto clipped = [&](int k) {
       const float value = static_cast<float>(static_cast<const T*>(taps.rows[k])[Contiguous ? x : x * step]);
