@@ -28,7 +28,7 @@ class CurvatureProposer:
     """
 
     sigmas_vox: tuple[int, ...] = (1, 2, 4, 8)
-    least_voxels: tuple[int, ...] = (4, 12, 60, 300)
+    least_voxels: tuple[int, ...] = (5, 20, 60, 300)
     shape_index: tuple[float, float] = (0.8, 0.93)
     curvedness: tuple[float, float] = (0.2, 0.3)
     contrast_hu: tuple[float, float] = (15.0, 16.0)

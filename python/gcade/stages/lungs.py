@@ -10,8 +10,10 @@ AIR_HU, FREE_AIR_HU = -400, -960
 """Lung lies below the first. Most voxels of free air lie below the second, however noisy, and most of lung above."""
 CROP_MM = 110.0
 """A volume narrower than this on axial slices is a crop."""
-CLOSING_MM, MARGIN_MM = 15.0, 4.5
+CLOSING_MM, MARGIN_MM = 15.0, 6.0
 """Closing takes in vessels, the hilum and nodules on the pleura; the margin takes in what lies flat on the wall."""
+VESSEL_HU, SPECK_HU, VESSEL_SHARE = -700, 100, 0.002
+"""Air that the body does not flank is still lung if it holds specks of this density and contrast, in this share."""
 LEAST_LUNG_ML = 10.0
 
 Mask = NDArray[np.bool_]
@@ -20,7 +22,7 @@ Mask = NDArray[np.bool_]
 def lung_field(levels: NDArray[np.int16], window_hu: tuple[float, float], voxel_mm: float, threads: int) -> Mask:
     """The lungs and a few mm round them, in isotropic LPS levels [z, y, x] that span `window_hu`.
 
-    A crop is all lung, and so is a scan in which no lung can be told. The coarse grid needs only one of the `threads`.
+    A crop is all lung, and so is a scan in which no lung can be told. One of the `threads` is enough.
     """
     step = max(round(GRID_MM / voxel_mm), 1)
     grid_mm, (low_hu, high_hu) = step * voxel_mm, window_hu
@@ -31,7 +33,7 @@ def lung_field(levels: NDArray[np.int16], window_hu: tuple[float, float], voxel_
     if not lungs.any():
         return np.ones(levels.shape, np.bool_)
     closing = round(CLOSING_MM / grid_mm)
-    field = _grown(~_grown(~_grown(lungs, closing), closing), int(np.ceil(MARGIN_MM / grid_mm)))
+    field = _grown(~_grown(~_grown(lungs, closing), closing), max(round(MARGIN_MM / grid_mm), 1))
     for axis in (2, 1, 0):
         nearest = (np.arange(levels.shape[axis]) + step // 2) // step
         field = field.take(nearest, axis, mode="clip")
@@ -57,15 +59,27 @@ def _aerated(hu: NDArray[np.float32], grid_mm: float) -> Mask:
     mostly_free = ndimage.uniform_filter((hu < FREE_AIR_HU) * np.uint8(255), (1, 5, 5)) > 127
     outside = _grown(_open_to_the_side(air & mostly_free), 1)
     labels, count = ndimage.label(air & (flanked | ~outside))
-    inner = np.bincount(labels[air & flanked & ~outside], minlength=count + 1)
-    sizes = np.bincount(labels[labels > 0], minlength=count + 1)
-    sizes[inner < 0.3 * sizes] = 0
+    sizes, inner, specks = (
+        np.bincount(labels[part], minlength=count + 1) for part in (labels > 0, air & flanked & ~outside, _specks(hu))
+    )
+    sizes[(inner < 0.3 * sizes) & (specks < VESSEL_SHARE * sizes)] = 0
     if sizes.max() * grid_mm**3 < 1000 * LEAST_LUNG_ML:
         return np.zeros_like(air)
     # Small pockets are gas in the gut, unless the top of the scan cuts them off from the rest of a lung.
     least = np.full(count + 1, 0.05 * sizes.max())
-    least[labels[-1]] = 1000 / grid_mm**3
+    least[labels[-1]] = 250 / grid_mm**3
     return np.asarray((sizes >= least).take(labels))
+
+
+def _specks(hu: NDArray[np.float32]) -> Mask:
+    """Voxels well above their six neighbours. Small vessels give many; the table, the same on every slice, none."""
+    noise_hu = np.median(np.abs(np.diff(hu[::4])))
+    specks, lowered = hu > VESSEL_HU, hu - max(SPECK_HU, 3 * noise_hu)
+    for axis in range(3):
+        into, own, other = specks.swapaxes(0, axis), lowered.swapaxes(0, axis), hu.swapaxes(0, axis)
+        into[1:] &= own[1:] > other[:-1]
+        into[:-1] &= own[:-1] > other[1:]
+    return specks
 
 
 def _open_to_the_side(mask: Mask) -> Mask:
