@@ -1,41 +1,66 @@
 PYTHON ?= python3
 VENV ?= .venv
+# What the wheel is built from. CI gives the unpacked sdist.
+TREE ?= .
 BIN := $(VENV)/bin
-SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp python -type f ! -name '*.pyc' ! -name '*.so')
-INSTALL := $(BIN)/pip install --quiet --no-build-isolation --config-settings=build-dir=build/release
+IN_VENV := PATH="$(abspath $(BIN)):$$PATH"
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake cpp python -type f ! -name '*.pyc' ! -name '*.so')
+CPP := $(filter %.h %.cpp,$(SOURCES)) $(wildcard examples/cpp/*.h examples/cpp/*.cpp)
+INSTALL_NEEDS := $(BIN)/pip install --quiet --no-build-isolation --only-deps --constraint .ci/constraints.txt
+OPTIONAL := $(VENV)/extra-nets $(VENV)/extra-cluster
 
-.PHONY: demo test lint sanitize bench clean
+.PHONY: demo test lint sanitize bench clean tools extras wheel install
 
-demo: $(VENV)/installed
+demo: install
 	$(BIN)/gcade demo -o demo
 
-test: $(VENV)/extra-test
-	$(BIN)/pytest
+test: install $(VENV)/extra-test $(OPTIONAL)
+	$(IN_VENV) pytest
 
-lint: $(VENV)/extra-lint
+# stubtest gets the stub by itself, or it would check the types of the whole package and of PyTorch again.
+lint: install $(VENV)/extra-lint $(OPTIONAL)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(filter %.h %.cpp,$(SOURCES))
+	mkdir -p build/stubs/gcade && cp python/gcade/_core.pyi build/stubs/gcade && touch build/stubs/gcade/__init__.pyi
+	MYPYPATH=build/stubs $(BIN)/stubtest --allowlist .ci/stubtest-allowed.txt gcade._core
 
 sanitize: $(VENV)/extra-test
-	PATH="$(abspath $(BIN)):$$PATH" .ci/sanitize
+	$(IN_VENV) .ci/sanitize
 
-bench: $(VENV)/extra-test $(VENV)/extra-bench
+bench: install $(VENV)/extra-test $(VENV)/extra-bench
 	$(BIN)/pytest benchmarks $(BENCH)
 
 clean:
 	rm -rf $(VENV) build
 
+tools: $(VENV)/created
+extras: $(VENV)/dependencies $(VENV)/extra-test $(VENV)/extra-lint $(VENV)/extra-repair $(OPTIONAL)
+wheel: build/wheel/built
+install: $(VENV)/installed
+
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --upgrade pip scikit-build-core pybind11 cmake ninja
+	$(BIN)/pip install --quiet --upgrade pip build scikit-build-core pybind11 cmake ninja
 	touch $@
 
-$(VENV)/installed: $(VENV)/created $(SOURCES)
-	PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) .
+$(VENV)/dependencies: $(VENV)/created pyproject.toml
+	$(IN_VENV) $(INSTALL_NEEDS) .
 	touch $@
 
-$(VENV)/extra-%: $(VENV)/installed
-	PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) '.[$*]'
+$(VENV)/extra-%: $(VENV)/dependencies
+	$(IN_VENV) $(INSTALL_NEEDS) '.[$*]'
+	touch $@
+
+# The one compilation also gives the C++ package that tests/packaging builds the example against.
+build/wheel/built: $(VENV)/created $(SOURCES)
+	rm -rf build/wheel
+	$(IN_VENV) pip wheel --quiet --no-build-isolation --no-deps -C build-dir="$(CURDIR)/build/release" -w build/wheel $(TREE)
+	$(BIN)/cmake --install build/release --component core --prefix build/installed > /dev/null
+	touch $@
+
+$(VENV)/installed: $(VENV)/dependencies build/wheel/built
+	$(BIN)/pip install --quiet --force-reinstall --no-deps build/wheel/*.whl
 	touch $@

@@ -80,7 +80,6 @@ void bind_intensity(py::module_& module) {
 }
 
 void bind_atlas(py::module_& module) {
-  module.attr("FINEST_ATLAS_MM") = kFinestAtlasMm;
   module.attr("MRF_LEVELS") = kMrfLevels;
   module.def("atlas_block_vox", &atlas_block_vox);
   module.def("locate", [](const Array<Level>& levels, double voxel_mm, int block_vox,

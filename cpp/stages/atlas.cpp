@@ -27,7 +27,7 @@ registration::Atlas in_voxels(const Atlas& atlas, float atlas_mm) {
 
 }  // namespace
 
-int atlas_block_vox(double voxel_mm) { return static_cast<int>(std::ceil(kFinestAtlasMm / voxel_mm)); }
+int atlas_block_vox(double voxel_mm) { return static_cast<int>(std::ceil(5 / voxel_mm)); }
 
 CoordinateGrid Coordinates::grid() const {
   if (values_mm.empty()) return {};

@@ -6,11 +6,10 @@
 
 namespace gcade {
 
-// Atlases are patient images, and a model keeps them no finer than this.
-constexpr double kFinestAtlasMm = 5;
 constexpr int kMrfLevels = 2;
 
-// The side of the smallest block of whole voxels that is as wide as an atlas voxel must be.
+// The side of the smallest block of whole voxels that is 5 mm wide. Atlases are patient images, and a model keeps them
+// no finer.
 int atlas_block_vox(double voxel_mm);
 
 // Standardised x, y and z as [3, z, y, x], on nodes that enclose the scan.
