@@ -1,18 +1,29 @@
 """Everything that a model file holds."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Discriminator
 
+from gcade.nets.network import Network
+from gcade.stages.anchors import AnchorProposer
+from gcade.stages.curvature import CurvatureProposer
+from gcade.stages.direct import DirectRescorer
+from gcade.stages.marks import Marks
 from gcade.stages.narrow import has_coordinate
 from gcade.stages.operating import Calibration
+from gcade.stages.patches import HybridRescorer, PatchRescorer
 from gcade.stages.pooled import PooledRescorer
-from gcade.stages.prepare import Preparation
-from gcade.stages.propose import Proposer
+from gcade.stages.prepare import Preparation, Prepared
+from gcade.stages.projected import ProjectionProposer
+from gcade.stages.propose import Candidates, Proposer
 from gcade.stages.shaped import ShapeRescorer
 
-Rescorer = PooledRescorer | ShapeRescorer
+AnyProposer = Annotated[Proposer | CurvatureProposer | AnchorProposer | ProjectionProposer, Discriminator("kind")]
+Rescorer = Annotated[
+    PooledRescorer | ShapeRescorer | HybridRescorer | PatchRescorer | DirectRescorer, Discriminator("kind")
+]
 Verdict = Literal["better", "no evidence", "worse"]
 
 
@@ -62,20 +73,43 @@ class Model:
 
     record: TrainingRecord
     preparation: Preparation
-    proposer: Proposer
+    proposer: AnyProposer
     rescorer: Rescorer
     calibration: Calibration
 
     def __post_init__(self) -> None:
-        if max(self.rescorer.classifier.columns.max(), self.rescorer.sizer.columns.max()) >= self.rescorer.width(
-            self.proposer
-        ):
-            raise ValueError("the candidate classifier reads a column that does not exist")
+        trees = trees_of(self.rescorer)
+        if not (trees.suits(self.proposer) if trees else not isinstance(self.proposer, Proposer)):
+            raise ValueError("the rescorer reads what the proposer does not give")
         if self.preparation.atlases is None and needs_coordinates(self.proposer, self.rescorer):
             raise ValueError("standardised coordinates are used, but there are no atlases")
 
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        """Those of all stages."""
+        stages = self.proposer, self.rescorer
+        single = [one.network for one in stages if isinstance(one, AnchorProposer | ProjectionProposer | PatchRescorer)]
+        return *single, *(self.rescorer.networks if isinstance(self.rescorer, HybridRescorer) else ())
 
-def needs_coordinates(proposer: Proposer, rescorer: Rescorer) -> bool:
+
+def trees_of(rescorer: Rescorer) -> PooledRescorer | ShapeRescorer | None:
+    """The boosted part, if there is one. It goes with a cascade, and the other rescorers with spheres."""
+    if isinstance(rescorer, HybridRescorer):
+        return rescorer.trees
+    return rescorer if isinstance(rescorer, PooledRescorer | ShapeRescorer) else None
+
+
+def needs_coordinates(proposer: AnyProposer, rescorer: Rescorer) -> bool:
     """Whether any stage reads a standardised coordinate."""
+    if not isinstance(proposer, Proposer) or (trees := trees_of(rescorer)) is None:
+        return False
     columns = np.concatenate([layer.ensemble.columns for layer in proposer.layers])
-    return has_coordinate(columns) or rescorer.needs_coordinates()
+    return has_coordinate(columns) or trees.needs_coordinates()
+
+
+def marks_from(
+    prepared: Prepared, proposer: AnyProposer, rescorer: Rescorer, candidates: Candidates, threads: int
+) -> Marks:
+    """The rescored candidates that lie in the region."""
+    marks = rescorer(prepared, proposer, candidates.only(prepared.in_region(candidates.peaks)), threads)
+    return marks.only(prepared.in_region(prepared.nearest(marks.centers_mm)))

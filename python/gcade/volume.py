@@ -164,6 +164,19 @@ class Volume:
         image.SetDirection(self.geometry.direction)
         return image
 
+    def resampled(self, geometry: Geometry, shape: tuple[int, ...], threads: int, *, nearest: bool = False) -> Volume:
+        """The volume on any other grid, trilinearly or by the nearest voxel, and 0 outside itself."""
+        import SimpleITK as sitk
+
+        resampler = sitk.ResampleImageFilter()
+        resampler.SetInterpolator(sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear)
+        resampler.SetSize(shape[::-1])
+        resampler.SetOutputOrigin(geometry.origin_mm)
+        resampler.SetOutputSpacing(geometry.spacing_mm)
+        resampler.SetOutputDirection(geometry.direction)
+        resampler.SetNumberOfThreads(threads)
+        return Volume(sitk.GetArrayFromImage(resampler.Execute(self.to_sitk())), geometry)
+
     def reoriented(self) -> Volume:
         """A view whose x, y and z index axes run as nearly as they can towards left, posterior and superior."""
         direction = np.reshape(self.geometry.direction, (3, 3))

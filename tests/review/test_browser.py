@@ -186,7 +186,7 @@ def test_the_page_says_when_it_waits_for_cad(visit, dataset):
     seen = Event()
 
     class Slow(FixedDetector):
-        def detect(self, volume, threads=None):
+        def detect(self, volume, threads=None, region=None):
             seen.wait(10)
             return super().detect(volume)
 

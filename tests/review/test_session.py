@@ -49,7 +49,7 @@ def test_findings_are_withheld_until_the_first_read_is_locked_for_good(dataset):
 
 def test_a_refused_scan_does_not_look_like_one_without_findings(dataset):
     class Refusing(FixedDetector):
-        def detect(self, volume, threads=None):
+        def detect(self, volume, threads=None, region=None):
             raise InputError("This is not CT.")
 
     assert edit(Session(dataset, "ana", detector=Refusing()), 0, "lock", negative=True)["cad"]["refused"]

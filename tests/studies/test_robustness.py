@@ -27,7 +27,7 @@ class Islands:
     level_hu: float = -740
     passes_hu: float = -400
 
-    def detect(self, volume, *, threads=None):
+    def detect(self, volume, *, threads=None, region=None):
         labels, _ = ndimage.label(volume.array > self.level_hu)
         found = []
         for label, box in enumerate(ndimage.find_objects(labels), 1):

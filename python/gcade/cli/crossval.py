@@ -18,6 +18,8 @@ def command(
     recipe: options.Recipe = "auto",
     config: options.Config = None,
     seed: options.Seed = 0,
+    time_budget: options.TimeBudget = None,
+    device: options.Device = "auto",
     work: options.Work = None,
     label: data_options.Label = None,
     series: data_options.Series = None,
@@ -43,7 +45,18 @@ def command(
         raise InputError(f"{output} is a file. Name a folder for the results.")
     cases = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with resumable(output / "training", work) as folder, progress_bars() as progress:
-        result = crossval(cases, folds, recipe, seed, settings=config, threads=threads, work=folder, progress=progress)
+        result = crossval(
+            cases,
+            folds,
+            recipe,
+            seed,
+            settings=config,
+            device=device,
+            time_budget_min=time_budget,
+            threads=threads,
+            work=folder,
+            progress=progress,
+        )
         table, numbered = specifications(result), list(enumerate(result.folds, 1))
         for number, fold in numbered:
             fold.detector.save(output / f"fold-{number}.gcade")

@@ -21,7 +21,11 @@ def command(
     fp_per_scan: Annotated[
         float | None, typer.Option(help="False positives per scan at which findings pass. [default: the model's]")
     ] = None,
+    region: Annotated[
+        Path | None, typer.Option(metavar="MASK", help="Search only here, as in lungs/{case}.nii.gz.", readable=False)
+    ] = None,
     series: data_options.Series = None,
+    device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
     """Find lesions in scans.
@@ -45,10 +49,17 @@ def command(
     from gcade.detector import Detector
     from gcade.studies.batch import detect_files
 
-    detector = Detector.load(model)
+    detector = Detector.load(model, device)
     with progress_bars() as progress:
         batch = detect_files(
-            detector, scans, outputs, fp_per_scan=fp_per_scan, series=series, threads=threads, progress=progress
+            detector,
+            scans,
+            outputs,
+            fp_per_scan=fp_per_scan,
+            series=series,
+            region=region,
+            threads=threads,
+            progress=progress,
         )
     for scan in batch.scans:
         count = sum(finding.passes for finding in scan.findings)

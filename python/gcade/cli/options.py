@@ -10,7 +10,11 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file w
 Threads = Annotated[int | None, typer.Option(help="Threads to use. [default: every core that is allowed]")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Recipe = Annotated[str, typer.Option(help="auto or paper.")]
+Recipe = Annotated[str, typer.Option(help="auto or paper. With PyTorch: hybrid, rpn, curvature-resnet or mip-cnn.")]
+Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, or auto for CUDA where there is one.")]
+TimeBudget = Annotated[
+    float | None, typer.Option(metavar="MINUTES", help="Networks shorten their training to fit. [default: 30]")
+]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that override the recipe's.")]
 Work = Annotated[
     Path | None,

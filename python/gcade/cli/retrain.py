@@ -26,6 +26,8 @@ def command(
         bool, typer.Option("--allow-missing", help="Go on without some of the old model's scans.")
     ] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Another seed. [default: the old model's]")] = None,
+    time_budget: options.TimeBudget = None,
+    device: options.Device = "auto",
     work: options.Work = None,
     label: data_options.Label = None,
     series: data_options.Series = None,
@@ -48,7 +50,7 @@ def command(
     from gcade.report.retraining import retraining_report
     from gcade.studies.retraining import retrain
 
-    old = Detector.load(model)
+    old = Detector.load(model, device)
     if page is not None and (page.suffix.lower() not in (".html", ".htm") or page.resolve() == output.resolve()):
         raise InputError(f"--report is {page}, but a page needs a name of its own that ends in .html.")
     with reading(output, "model"):
@@ -66,6 +68,8 @@ def command(
             seed=seed,
             controls=controls,
             allow_missing=allow_missing,
+            device=device,
+            time_budget_min=time_budget,
             threads=threads,
             work=folder,
             progress=progress,

@@ -27,6 +27,7 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
     label: data_options.Label = None,
     series: data_options.Series = None,
+    device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
     """Annotate scans in the browser, alone or with a model as second reader.
@@ -47,7 +48,7 @@ def command(
     session = Session(
         scoring.open_dataset(dataset, label, series),
         reader,
-        detector=None if model is None else gcade.Detector.load(model),
+        detector=None if model is None else gcade.Detector.load(model, device),
         places=check,
         folder=folder,
         threads=thread_count(threads),

@@ -41,6 +41,7 @@ def command(
     seed: options.Seed = 0,
     label: data_options.Label = None,
     series: data_options.Series = None,
+    device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
     """Measure how noise, sharpness and thick slices change a model's results.
@@ -72,7 +73,7 @@ def command(
     if len(under) == 1:
         raise InputError("There is nothing to sweep. Give numbers to --noise, --sharpness or --thickness.")
     scoring.check_outputs(page, export, (dataset,))
-    detector = Detector.load(model)
+    detector = Detector.load(model, device)
     cases = None if dataset is None else scoring.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         if cases is None:

@@ -44,6 +44,8 @@ def command(
     recipe: options.Recipe = "auto",
     config: options.Config = None,
     seed: options.Seed = 0,
+    time_budget: options.TimeBudget = None,
+    device: options.Device = "auto",
     work: options.Work = None,
     label: data_options.Label = None,
     series: data_options.Series = None,
@@ -66,6 +68,16 @@ def command(
         raise InputError(f"{output} is a folder. Name the model file, such as {output / 'model.gcade'}.")
     cases = Dataset.open(dataset, label=label or None, series=series, strict=False)
     with resumable(output, work) as folder, progress_bars() as progress:
-        detector = train(cases, recipe, seed, settings=config, threads=threads, work=folder, progress=progress)
+        detector = train(
+            cases,
+            recipe,
+            seed,
+            settings=config,
+            device=device,
+            time_budget_min=time_budget,
+            threads=threads,
+            work=folder,
+            progress=progress,
+        )
         detector.save(output)
     print(*table_lines(operating_points(detector.model)), f"Wrote {output}", sep="\n")

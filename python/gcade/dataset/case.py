@@ -24,7 +24,7 @@ class Case:
     `spheres` are the case's rows in the dataset's table, and None if there is no table; where they exist they are
     the lesions' identities and hit regions, at no cost in reading. `scan_share` is how much of a whole scan the case
     is worth in false positives per scan, and `counted_box_mm` the low and high LPS corners of where they count.
-    What the case reads depends on its `files`, `series` and `options`.
+    `region` is a mask of where to search. What the case reads depends on its `files`, `series` and `options`.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Case:
     columns: Mapping[str, str] = field(default_factory=dict)
     series: str | None = None
     options: AnnotationOptions = field(default_factory=AnnotationOptions)
+    region: Path | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.name)
@@ -45,7 +46,7 @@ class Case:
     @property
     def files(self) -> tuple[Path, ...]:
         """Every image and annotation file that the case depends on, apart from the dataset's tables."""
-        files = list(self.annotation_files)
+        files = [*self.annotation_files, *filter(None, [self.region])]
         if self.options.instances:
             files += filter(Path.exists, map(instances_file, self.annotation_files))
         if self.image is not None:
@@ -64,6 +65,10 @@ class Case:
         if self.image is None:
             raise InputError(f"Case {self.name} has no scan. Add it to images/, or take the case off the list.")
         return read_volume(self.image, series=self.series, threads=threads)
+
+    def read_region(self, threads: int | None = None) -> Volume | None:
+        """The mask of where to search, if the case has one."""
+        return None if self.region is None else read_volume(self.region, threads=threads)
 
     def read_lesions(self) -> tuple[Lesion, ...]:
         """The lesions, each with its painted voxels where there are any. None at all means read and negative."""

@@ -15,7 +15,7 @@ from gcade.dataset.settings import DatasetSettings
 from gcade.dataset.tables import read_cases, read_spheres
 from gcade.errors import InputError
 from gcade.io.annotations.records import Label
-from gcade.io.names import SCAN_ENDINGS, ending_of, listing, without_ending
+from gcade.io.names import SCAN_ENDINGS, VOLUME_ENDINGS, case_name, ending_of, listing, without_ending
 from gcade.io.reading import reading
 from gcade.io.tables import TABLE_ENDINGS, read_list
 from gcade.lesions import Lesion
@@ -88,6 +88,8 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
     listed = table("cases", read_cases)
     official = table("seriesuids", lambda path: read_list(path, "seriesuid")) if listed is None else None
     scans, annotations = _by_case(layout.scans), _by_case(layout.annotations)
+    masks = listing(folder / "regions")
+    regions = _by_case([(case_name(path), path) for path in masks if ending_of(path, VOLUME_ENDINGS)])
     if official is not None and not layout.partial:
         listed = [Case(name) for name in dict.fromkeys(official)]
     if listed is None:
@@ -104,6 +106,7 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
             excluded_spheres=excluded.get(case.name, ()),
             series=case.columns.get("series") or series,
             options=layout.options,
+            region=next(iter(regions.get(case.name, ())), None),
         )
         for case in listed
     ]
@@ -115,6 +118,12 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
         problems += _strays("A row of annotations", spheres or {}, known, "error" if whole else "warning")
         problems += _strays("A row of annotations_excluded", excluded, known, "warning" if whole else None)
         problems += _strays("An annotation file", annotations, known, "warning")
+        problems += _strays("A file in regions/", regions, known, "warning")
+        problems += [
+            Problem(name, f"{paths[0]} and {paths[1].name} are both its region. Remove one.")
+            for name, paths in regions.items()
+            if len(paths) > 1
+        ]
     return cases, problems
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from gcade.boosting.ensemble import Ensemble
 from gcade.detector import Detector
-from gcade.model import Model
+from gcade.model import Model, trees_of
 from gcade.report.page import Table
-from gcade.stages.narrow import column_name
+from gcade.stages.narrow import Layer, column_name
+from gcade.stages.propose import Proposer
 
 _FEATURES_SHOWN = 8
 
@@ -26,21 +27,31 @@ def importances(ensembles: Sequence[Ensemble], name_of: Callable[[int], str]) ->
     return {name: gain / total for name, gain in sorted(gains.items(), key=lambda item: -item[1]) if gain > 0 < total}
 
 
+def _layers(model: Model) -> tuple[Layer, ...]:
+    return model.proposer.layers if isinstance(model.proposer, Proposer) else ()
+
+
 def facts(detector: Detector) -> dict[str, Any]:
     """Everything as plain values."""
     model = detector.model
-    layers, rescorer = model.proposer.layers, model.rescorer
+    layers, rescorer = _layers(model), trees_of(model.rescorer)
     return {
         "identity": detector.identity,
         **asdict(model.record),
         "voxel_mm": model.preparation.voxel_mm,
+        "interpolation": model.preparation.interpolation,
+        "organ": model.preparation.organ,
         "intensity": asdict(model.preparation.intensity),
         "atlases": len(model.preparation.atlases.images) if model.preparation.atlases else 0,
         "layers": [{"trees": len(one.ensemble), "depth": one.ensemble.depth, "removed": one.removed} for one in layers],
         "fp_per_scan": model.calibration.fp_per_scan,
         "operating_points": [asdict(point) for point in model.calibration.points],
-        "voxel_features": importances([layers[-1].ensemble], column_name),
-        "candidate_features": importances([rescorer.classifier], rescorer.column_name),
+        "voxel_features": importances([layer.ensemble for layer in layers[-1:]], column_name),
+        "candidate_features": importances([rescorer.classifier], rescorer.column_name) if rescorer else {},
+        "networks": [
+            {**asdict(one.architecture), "weights": sum(array.size for array in one.weights.values())}
+            for one in model.networks
+        ],
     }
 
 
@@ -84,7 +95,8 @@ def tables(detector: Detector) -> list[Table]:
         ("Trained with", f"gcade {record.gcade_version}, seed {record.seed}"),
         ("Training cases", f"{len(record.scan_hashes)}, worth {record.scans_worth:.1f} scans"),
         ("Lesions", record.lesions),
-        ("Voxel size", f"{model.preparation.voxel_mm:g} mm"),
+        ("Voxel size", f"{model.preparation.voxel_mm:g} mm, {model.preparation.interpolation}"),
+        ("Searches", model.preparation.organ or "the whole scan"),
         ("Intensities", scale + ", dark lesions" * intensity.inverted),
         ("Standardised coordinates", f"{known['atlases']} atlases" if known["atlases"] else "not used"),
         (
@@ -93,7 +105,20 @@ def tables(detector: Detector) -> list[Table]:
         ),
         ("Mean diameter error", f"{record.diameter_error_mm:.1f} mm"),
     ]
-    layers = model.proposer.layers
+    networks = [(one["family"], ", ".join(map(str, one["widths"])), f"{one['weights']:,}") for one in known["networks"]]
+    return [
+        Table("Model (research software, not a medical device)", ("Recipe", record.recipe), overview, labels=2),
+        *([lineage(model)] if record.lineage else []),
+        operating_points(model),
+        *([Table("Networks", ("Family", "Widths", "Weights"), networks, labels=2)] if networks else []),
+        *_boosted_tables(model, known),
+    ]
+
+
+def _boosted_tables(model: Model, known: dict[str, Any]) -> list[Table]:
+    layers, rescorer = _layers(model), trees_of(model.rescorer)
+    if rescorer is None:
+        return []
     names = [*(f"Cascade layer {number}" for number in range(1, len(layers))), "Voxel likelihood"]
     stages = [
         (
@@ -106,7 +131,7 @@ def tables(detector: Detector) -> list[Table]:
         )
         for name, layer, left in zip(names, layers, np.cumprod([1 - layer.removed for layer in layers]), strict=True)
     ]
-    classifier = model.rescorer.classifier
+    classifier = rescorer.classifier
     stages.append(("Candidate classifier", len(classifier), classifier.depth, len(set(classifier.columns)), "", ""))
     features = [
         Table(
@@ -117,9 +142,6 @@ def tables(detector: Detector) -> list[Table]:
         for stage in ("voxel", "candidate")
     ]
     return [
-        Table("Model (research software, not a medical device)", ("Recipe", record.recipe), overview, labels=2),
-        *([lineage(model)] if record.lineage else []),
-        operating_points(model),
         Table("Stages", ("Stage", "Trees", "Depth", "Features", "Voxels removed", "Voxels left"), stages),
         *features,
     ]

@@ -104,7 +104,7 @@ class Session:
         assert self._detector is not None
         volume = self.cases[index].read_volume(self._threads)
         try:
-            findings = self._detector.detect(volume, threads=self._threads)
+            findings = self._detector.detect(volume, self._threads, region=self.cases[index].region)
         except InputError as error:
             return Cad(model=self._detector.identity, refused=str(error))
         shown = (

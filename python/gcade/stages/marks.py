@@ -23,6 +23,10 @@ class Marks:
     scores: NDArray[np.float32]
     diameters_mm: NDArray[np.float32]
 
+    def only(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Marks":
+        """Some of them."""
+        return Marks(self.centers_mm[chosen], self.scores[chosen], self.diameters_mm[chosen])
+
     def merged(self, least_mm: float, is_part: PartTest | None = None) -> "Marks":
         """The best `MAX_MARKS`, best first. Each takes in the lesser marks that touch it or lie within `least_mm`.
 

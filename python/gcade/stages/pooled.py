@@ -31,7 +31,9 @@ class PooledRescorer:
     merge_mm: float
     kind: Literal["pooled"] = "pooled"
 
-    def __call__(self, prepared: Prepared, proposer: Proposer, candidates: Candidates, threads: int) -> Marks:
+    def __call__(self, prepared: Prepared, proposer: object, candidates: Candidates, threads: int) -> Marks:
+        assert isinstance(proposer, Proposer)
+
         def predict(ensemble: Ensemble, peaks: NDArray[np.int32]) -> NDArray[np.float32]:
             compact, pooled = ensemble.compact()
             return compact.predict(pool(prepared, proposer, pooled, peaks, threads), threads)
@@ -42,9 +44,10 @@ class PooledRescorer:
         diameters_mm = diameters_of(predict(self.sizer, peaks), prepared.geometry.spacing_mm[0])
         return Marks(prepared.world(peaks), scores[best], diameters_mm).merged(self.merge_mm)
 
-    def width(self, proposer: Proposer) -> int:
-        """How many columns there are."""
-        return (BANK + len(proposer.layers)) * _core.POOLED
+    def suits(self, proposer: object) -> bool:
+        """Whether the proposer gives all that is read."""
+        last = max(self.classifier.columns.max(), self.sizer.columns.max())
+        return isinstance(proposer, Proposer) and bool(last < (BANK + len(proposer.layers)) * _core.POOLED)
 
     def needs_coordinates(self) -> bool:
         """Whether the scan must be registered."""

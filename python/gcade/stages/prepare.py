@@ -1,6 +1,7 @@
 """Bringing any scan to the grid and the levels of a model."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +26,15 @@ def world_of(voxels: NDArray[np.integer], shape: tuple[int, ...], geometry: Geom
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A scan as the core sees it. Voxels are named by their offset in `scan.levels`."""
+    """A scan as the stages see it. Voxels are named by their offset in `scan.levels`.
+
+    Lesions are sought only in the `region`, if there is one. Networks run on the `device`.
+    """
 
     scan: _core.Scan
     geometry: Geometry
+    region: NDArray[np.bool_] | None = None
+    device: str = "cpu"
 
     @classmethod
     def of(cls, levels: NDArray[np.int16], geometry: Geometry, grid: CoordinateGrid | None = None) -> "Prepared":
@@ -46,23 +52,49 @@ class Prepared:
         """The LPS centres [n, 3] of voxels."""
         return world_of(voxels, self.shape, self.geometry)
 
+    def nearest(self, points_mm: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The voxels nearest to LPS points [n, 3]."""
+        index = np.rint(self.geometry.world_to_index(points_mm)).astype(np.intp)
+        return np.asarray(np.ravel_multi_index(tuple(index.T), self.shape, mode="clip"))
+
+    def in_region(self, voxels: NDArray[np.integer]) -> NDArray[np.bool_]:
+        """Which of the voxels may hold a finding."""
+        return np.ones(len(voxels), bool) if self.region is None else self.region.take(voxels)
+
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """Canonical axes, isotropic voxels by trilinear interpolation, levels, and optionally standardised coordinates."""
+    """Canonical axes, isotropic voxels and levels. Optionally standardised coordinates, and an organ to search in."""
 
     voxel_mm: float
     intensity: Intensity
     atlases: Atlases | None = None
+    interpolation: Literal["linear", "cubic"] = "linear"
+    organ: Literal["lungs"] | None = None
 
     def __post_init__(self) -> None:
         if not MIN_VOXEL_MM <= self.voxel_mm <= MAX_VOXEL_MM:
             raise ValueError(f"the voxel size is not from {MIN_VOXEL_MM} to {MAX_VOXEL_MM} mm")
 
-    def __call__(self, volume: Volume, threads: int) -> Prepared:
-        """Raises InputError for a scan that the model cannot suit."""
+    def __call__(self, volume: Volume, threads: int, mask: Volume | None = None) -> Prepared:
+        """Raises InputError for a scan that the model cannot suit. A `mask` takes the organ's place."""
         levels, geometry = self.resample(volume, threads)
-        return Prepared.of(levels, geometry, self.locate(levels, threads))
+        prepared = Prepared.of(levels, geometry, self.locate(levels, threads))
+        return replace(prepared, region=self.region(levels, geometry, mask, threads))
+
+    def region(
+        self, levels: NDArray[np.int16], geometry: Geometry, mask: Volume | None, threads: int
+    ) -> NDArray[np.bool_] | None:
+        """Where lesions are sought. None is everywhere."""
+        if mask is not None:
+            from gcade.stages.region import mask_on_grid
+
+            return mask_on_grid(mask, geometry, levels.shape, threads)
+        if self.organ is None:
+            return None
+        from gcade.stages.lungs import lung_field
+
+        return lung_field(levels, (self.intensity.low, self.intensity.high), self.voxel_mm, threads)
 
     def resample(self, volume: Volume, threads: int) -> tuple[NDArray[np.int16], Geometry]:
         """The levels and their grid."""
@@ -74,7 +106,8 @@ class Preparation:
                 f"{(MIN_SIDE_VOX - 1.5) * self.voxel_mm:.3g} mm apart for a voxel_mm of {self.voxel_mm:g}."
             )
         volume = volume.reoriented()
-        levels = to_levels(volume.array, *self.intensity.ramp(volume), threads, self._step(volume.geometry))
+        step, cubic = self._step(volume.geometry), self.interpolation == "cubic"
+        levels = to_levels(volume.array, *self.intensity.ramp(volume), threads, step, cubic)
         self.intensity.require_suited(volume)  # after `to_levels`, which has the better message for NaN
         return levels, geometry
 

@@ -1,7 +1,8 @@
-"""Candidates: the local maxima of the last voxel ensemble."""
+"""Candidates, and those that are the local maxima of the last voxel ensemble."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +17,32 @@ MAX_CANDIDATES = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The `likelihood`, from 0 to 1, of the ascending `voxels` that survive, and its `peaks` with their `heights`."""
+    """The ascending `voxels` that survive, and among them the `peaks`, with their `heights`, best first.
+
+    Some proposers give each voxel a `likelihood` from 0 to 1. Some give each peak a row of `spheres`: the continuous
+    z, y and x index of the lesion's centre, and its diameter in voxels.
+    """
 
     voxels: NDArray[np.int32]
-    likelihood: NDArray[np.float32]
+    likelihood: NDArray[np.float32] | None
     peaks: NDArray[np.int32]
     heights: NDArray[np.float32]
+    spheres: NDArray[np.float32] | None = None
+
+    @classmethod
+    def at_maxima(
+        cls, shape: tuple[int, ...], voxels: NDArray[np.int32], values: NDArray[np.float32], threads: int
+    ) -> "Candidates":
+        """The peaks of `values`, once they are smoothed. The values become the likelihood."""
+        surface = _core.smooth(shape, voxels, values, threads)
+        at = _core.local_maxima(shape, voxels, surface, threads)
+        heights = surface[at]
+        return cls(voxels, values, voxels[at], heights).only(np.argsort(-heights, kind="stable")[:MAX_CANDIDATES])
 
     def only(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
-        """The same likelihood with some of its peaks."""
-        return replace(self, peaks=self.peaks[chosen], heights=self.heights[chosen])
+        """The same voxels with some of the peaks."""
+        spheres = None if self.spheres is None else self.spheres[chosen]
+        return replace(self, peaks=self.peaks[chosen], heights=self.heights[chosen], spheres=spheres)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +51,7 @@ class Proposer:
 
     layers: tuple[Layer, ...]
     min_height: float = 0.0
+    kind: Literal["cascade"] = "cascade"
 
     def __post_init__(self) -> None:
         if not self.layers:
@@ -51,9 +69,5 @@ class Proposer:
     def __call__(self, prepared: Prepared, threads: int, rim_vox: int = 0) -> Candidates:
         """The candidates, best first, of all but the `rim_vox` outermost voxels."""
         voxels, scores = self.cascade.sift(prepared.scan, threads, rim_vox=rim_vox)
-        likelihood = _core.logistic(scores)
-        surface = _core.smooth(prepared.shape, voxels, likelihood, threads)
-        at = _core.local_maxima(prepared.shape, voxels, surface, threads)
-        heights = surface[at]
-        best = np.argsort(-heights, kind="stable")[:MAX_CANDIDATES]
-        return Candidates(voxels, likelihood, voxels[at], heights).only(best[heights[best] >= self.min_height])
+        candidates = Candidates.at_maxima(prepared.shape, voxels, _core.logistic(scores), threads)
+        return candidates.only(candidates.heights >= self.min_height)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gcade import _core
 from gcade.boosting.ensemble import Ensemble
-from gcade.stages.marks import Marks, diameters_of
+from gcade.stages.marks import Marks, PartTest, diameters_of
 from gcade.stages.narrow import BANK, cascade_of
 from gcade.stages.prepare import Prepared
 from gcade.stages.propose import Candidates, Proposer
@@ -29,6 +29,7 @@ def measure(
     prepared: Prepared, candidates: Candidates, threads: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """A row of measures for each peak, and its refined LPS centre."""
+    assert candidates.likelihood is not None
     rows, centers = _core.describe(prepared.scan, candidates.voxels, candidates.likelihood, candidates.peaks, threads)
     return rows, prepared.geometry.index_to_world(np.clip(centers, 0, np.subtract(prepared.shape, 1), dtype=np.float64))
 
@@ -60,17 +61,23 @@ class ShapeRescorer:
     merge_mm: float
     kind: Literal["shape"] = "shape"
 
-    def __call__(self, prepared: Prepared, proposer: Proposer, candidates: Candidates, threads: int) -> Marks:
+    def __call__(self, prepared: Prepared, proposer: object, candidates: Candidates, threads: int) -> Marks:
+        marks, is_part = self.scored(prepared, candidates, threads)
+        return marks.merged(self.merge_mm, is_part)
+
+    def scored(self, prepared: Prepared, candidates: Candidates, threads: int) -> tuple[Marks, PartTest]:
+        """A mark for each candidate, and the test that merging them needs."""
         rows, centers_mm = measure(prepared, candidates, threads)
         if self.needs_coordinates():
             rows = np.hstack([rows, coordinates_at(prepared, candidates.peaks, threads)])
         diameters_mm = diameters_of(self.sizer.predict(rows, threads), prepared.geometry.spacing_mm[0])
         marks = Marks(centers_mm, self.classifier.predict(rows, threads), diameters_mm)
-        return marks.merged(self.merge_mm, partial(_is_lobe, prepared, marks, rows))
+        return marks, partial(_is_lobe, prepared, marks, rows)
 
-    def width(self, proposer: Proposer) -> int:
-        """How many columns there are."""
-        return len(column_names())
+    def suits(self, proposer: object) -> bool:
+        """Whether the proposer gives all that is read."""
+        last = max(self.classifier.columns.max(), self.sizer.columns.max())
+        return isinstance(proposer, Proposer) and bool(last < len(column_names()))
 
     def needs_coordinates(self) -> bool:
         """Whether the scan must be registered."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,16 +51,22 @@ def detect_files(
     *,
     fp_per_scan: float | None = None,
     series: str | None = None,
+    region: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: OnProgress = quiet,
 ) -> Batch:
     """Detect in each scan, and write each output in the format that its ending names.
 
     A scan that cannot be read, suited or written has a `refusal` in the result. If every scan has, nothing is written.
+    `region` is a mask of where to search, with `{case}` in its name for each scan's.
     """
     named = _named([Path(scan) for scan in scans])
     files = [_Output(Path(path), result_ending(Path(path)), len(named) > 1) for path in outputs]
-    _check_outputs(files, named)
+    if region is not None and len(named) > 1 and CASE_PLACEHOLDER not in str(region):
+        raise InputError(f"Each scan needs its own region, so name them as in lungs/{CASE_PLACEHOLDER}.nii.gz.")
+    regions = {} if region is None else {name: Path(str(region).replace(CASE_PLACEHOLDER, name)) for name in named}
+    _check_outputs(files, named, regions.values())
+    detector.ready()
     model = ModelIdentity(detector.identity, detector.recipe, detector.threshold(fp_per_scan))
     pictures: dict[str, list[Picture]] = {}
 
@@ -67,8 +74,8 @@ def detect_files(
         path = named[name]
         try:
             volume = read_volume(path, series=series, threads=threads)
-            analysis = detector.analyse(volume, threads=threads, fp_per_scan=fp_per_scan)
-            detection = Detection(volume, analysis.findings, analysis.likelihood, model)
+            analysis = detector.analyse(volume, threads, fp_per_scan, region=regions.get(name))
+            detection = Detection(volume, analysis.findings, partial(analysis.likelihood, threads), model)
             for file in files:
                 if file.per_scan:
                     FORMATS[file.ending].write(file.path_for(name), detection)
@@ -106,9 +113,9 @@ def _named(paths: Sequence[Path]) -> dict[str, Path]:
     return named
 
 
-def _check_outputs(files: Sequence[_Output], named: dict[str, Path]) -> None:
+def _check_outputs(files: Sequence[_Output], named: dict[str, Path], regions: Iterable[Path]) -> None:
     """Find before the work starts what would fail after it, or would destroy an input."""
-    inputs = {path.resolve() for path in named.values()}
+    inputs = {path.resolve() for path in (*named.values(), *regions)}
     for file in files:
         if not file.per_scan and CASE_PLACEHOLDER in str(file.path):
             raise InputError(f"{file.path}: One {file.ending} file holds all scans, so leave out {CASE_PLACEHOLDER}.")

@@ -15,6 +15,7 @@ from gcade.lesions import Lesion
 from gcade.model import Generation
 from gcade.parallel import map_cases, thread_count
 from gcade.progress import OnProgress, Progress, quiet
+from gcade.recipes import settings_of
 from gcade.studies.comparison import Comparison, compare
 from gcade.studies.retraining_data import Home, Pool, possible_leaks, require_other_scans
 from gcade.studies.suspects import Suspect, find_suspects
@@ -69,6 +70,8 @@ def retrain(
     seed: int | None = None,
     controls: int = CONTROLS,
     allow_missing: bool = False,
+    device: str = "auto",
+    time_budget_min: float | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
     progress: OnProgress = quiet,
@@ -85,6 +88,8 @@ def retrain(
         raise InputError(f"controls is {controls}; give 2 or more, or 0 to leave the seed's effect unmeasured.")
     if len({case.patient for case in test.cases}) < 2:
         raise InputError(f"The test set {test.folder} has one patient, which can give no verdict. Add more.")
+    settings_of(old.recipe, old.settings, time_budget_min)
+    old.ready()
     threads, pool = thread_count(threads), Pool.of(datasets)
     seed = old.record.seed if seed is None else seed
 
@@ -115,6 +120,8 @@ def retrain(
             seed,
             settings=old.settings,
             preparation=preparation,
+            device=device,
+            time_budget_min=time_budget_min,
             threads=threads,
             work=folder,
             progress=progress,
@@ -152,7 +159,7 @@ def retrain(
     )
     record = replace(trained.detector.record, lineage=(*old.record.lineage, generation))
     return Retraining(
-        Detector(replace(trained.detector.model, record=record)),
+        Detector(replace(trained.detector.model, record=record), device),
         comparison,
         find_suspects(trained, {one.case.name: one.lesions for one in training}),
         pool.homes,
@@ -167,7 +174,7 @@ def detect_cases(
 
     def detect(case: Case, threads: int) -> Findings:
         try:
-            return detector.detect(case.read_volume(threads), threads)
+            return detector.detect(case.read_volume(threads), threads, region=case.read_region(threads))
         except InputError as error:
             raise InputError(f"{case.name} in {dataset.folder}: {error}") from error
 

@@ -27,7 +27,7 @@ SweepFindings = dict[Condition, dict[str, Findings]]
 class Detects(Protocol):
     """A `gcade.Detector`, or any other system behind the same method."""
 
-    def detect(self, volume: Volume, /, *, threads: int | None = None) -> Findings: ...
+    def detect(self, volume: Volume, /, *, threads: int | None = None, region: Volume | None = None) -> Findings: ...
 
 
 def at_threshold(evaluation: Evaluation) -> OperatingPoint:
@@ -47,9 +47,11 @@ def sweep(
     """Detect in every case under every condition. A case's result does not depend on the other cases."""
 
     def detect(case: Case, threads: int) -> list[Findings]:
-        volume = case.read_volume(threads)
+        volume, region = case.read_volume(threads), case.read_region(threads)
         try:
-            return [detector.detect(one.apply(volume, case.name, seed), threads=threads) for one in under]
+            return [
+                detector.detect(one.apply(volume, case.name, seed), threads=threads, region=region) for one in under
+            ]
         except InputError as error:
             raise InputError(f"Case {case.name}: {error}") from error
 

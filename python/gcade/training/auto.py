@@ -29,14 +29,14 @@ def train_auto(run: Run, settings: AutoSettings) -> Stages:
     """The final candidate classifier is the mean of those that each leave one fold out."""
     proposer, by_fold = train_proposers(run, settings)
     peaks = find_peaks(run, by_fold)
-    min_height = height_for(run, peaks, settings.candidates_per_scan)
+    min_height = height_for(run, [one.heights for one in peaks], settings.candidates_per_scan)
     rescorers = run.work.step(
         "rescorers", tuple[ShapeRescorer, ...], lambda: _rescorers(run, settings, by_fold, peaks, min_height)
     )
     classifier = Ensemble.total([one.classifier for one in rescorers], 1 / len(rescorers))
     sizer = Ensemble.total([one.sizer for one in rescorers], 1 / len(rescorers))
     final = replace(rescorers[0], classifier=classifier, sizer=sizer)
-    return Stages(replace(proposer, min_height=min_height), final, by_fold, rescorers)
+    return Stages(replace(proposer, min_height=min_height), final, by_fold, rescorers, min_height)
 
 
 def _rescorers(

@@ -11,6 +11,7 @@ from gcade.dataset import Case
 from gcade.evaluation.froc import RATES, allowed_false_marks
 from gcade.evaluation.matching import Match, match_marks
 from gcade.evaluation.rules import Rule, hit_rule
+from gcade.model import marks_from
 from gcade.stages.marks import Marks
 from gcade.stages.operating import Calibration, OperatingPoint
 from gcade.training.candidates import candidates_of
@@ -36,15 +37,14 @@ def rule_for(case: Case) -> Rule:
     return hit_rule("mask" if case.spheres is None else "luna16")
 
 
-def score_held_out(run: Run, stages: Stages, cases: Sequence[Surveyed]) -> list[HeldOut]:
-    """Detect in each case with the stages of its fold, and match by the rule that `evaluate` would use."""
+def score_held_out(run: Run, stages: Stages, cases: Sequence[Surveyed]) -> dict[str, HeldOut]:
+    """Detect in each case whose fold has stages of its own, and match by the rule that `evaluate` would use."""
 
     def score(view: View, threads: int) -> HeldOut:
         candidates = candidates_of(run, view, stages.fold_proposers, threads)
-        candidates = candidates.only(candidates.heights >= stages.proposer.min_height)
-        marks = stages.fold_rescorers[view.fold](
-            view.open(threads), stages.fold_proposers[view.fold], candidates, threads
-        )
+        candidates = candidates.only(candidates.heights >= stages.min_height)
+        own = stages.fold_proposers[view.fold], stages.fold_rescorers[view.fold]
+        marks = marks_from(run.open(view, threads), *own, candidates, threads)
         truth, rule = view.truth, rule_for(cases[view.number].case)
         match = match_marks(
             marks.centers_mm, marks.scores, truth.lesions, truth.excluded, truth.counted_box_mm, rule=rule
@@ -59,7 +59,9 @@ def score_held_out(run: Run, stages: Stages, cases: Sequence[Surveyed]) -> list[
         ]
         return HeldOut(marks, match, len(candidates.peaks), int(proposed.sum()), np.array(errors_mm, np.float64))
 
-    return list(run.map("Scoring out of fold", score, run.views))
+    views = [view for view in run.views if view.fold < len(stages.fold_rescorers)]
+    names = [cases[view.number].case.name for view in views]
+    return dict(zip(names, run.map("Scoring out of fold", score, views), strict=True))
 
 
 def calibrate(cases: Sequence[HeldOut], scans_worth: float, fp_per_scan: float) -> Calibration:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
-from gcade.stages.propose import Candidates, Proposer
+from gcade.model import AnyProposer
+from gcade.stages.propose import Candidates
 from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
 from gcade.training.views import View
@@ -21,13 +22,13 @@ class Peaks:
     labels: NDArray[np.int32]
 
 
-def candidates_of(run: Run, view: View, proposers: Sequence[Proposer], threads: int) -> Candidates:
+def candidates_of(run: Run, view: View, proposers: Sequence[AnyProposer], threads: int) -> Candidates:
     """What the proposer of the scan's fold finds in it, computed once."""
     proposer = proposers[view.fold]
-    return run.work.step(f"candidates-{view.number}", Candidates, lambda: proposer(view.open(threads), threads))
+    return run.work.step(f"candidates-{view.number}", Candidates, lambda: proposer(run.open(view, threads), threads))
 
 
-def find_peaks(run: Run, proposers: Sequence[Proposer]) -> list[Peaks]:
+def find_peaks(run: Run, proposers: Sequence[AnyProposer]) -> list[Peaks]:
     """Propose and label candidates in every scan."""
 
     def peaks_of(view: View, threads: int) -> Peaks:
@@ -37,9 +38,9 @@ def find_peaks(run: Run, proposers: Sequence[Proposer]) -> list[Peaks]:
     return list(run.map("Finding candidates", peaks_of, run.views))
 
 
-def height_for(run: Run, peaks: Sequence[Peaks], candidates_per_scan: float) -> float:
+def height_for(run: Run, by_scan: Sequence[NDArray[np.float32]], candidates_per_scan: float) -> float:
     """The height from which the scans give that many candidates on average, and at least two for each lesion."""
-    heights = np.sort(np.concatenate([one.heights for one in peaks]))[::-1]
+    heights = np.sort(np.concatenate(by_scan))[::-1]
     allowed = max(int(candidates_per_scan * run.scans_worth), 2 * run.lesions)
     return float(heights[allowed - 1]) if allowed <= len(heights) else 0.0
 

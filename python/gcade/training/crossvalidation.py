@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,11 +16,11 @@ from gcade.evaluation.matching import match_marks
 from gcade.findings import Findings
 from gcade.parallel import map_cases, thread_count
 from gcade.progress import OnProgress, Progress, quiet
-from gcade.recipes import settings_of
+from gcade.recipes import Overrides, settings_of
 from gcade.stages.prepare import world_of
 from gcade.training.calibration import rule_for
 from gcade.training.choices import assign_folds
-from gcade.training.fitting import Overrides, train
+from gcade.training.fitting import train
 from gcade.training.run import checked_seed
 from gcade.training.survey import Surveyed, survey
 from gcade.training.truth import lesion_voxels
@@ -68,12 +68,14 @@ def crossval(
     seed: int = 0,
     *,
     settings: Overrides = None,
+    device: str = "auto",
+    time_budget_min: float | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
     progress: OnProgress = quiet,
 ) -> CrossValidation:
     """Train without each fold and detect in it. No patient is split. The other arguments are those of `train`."""
-    settings_of(recipe, settings)
+    chosen = asdict(settings_of(recipe, settings, time_budget_min))
     seed = checked_seed(seed)
     if folds < 2:
         raise InputError(f"folds is {folds}; give 2 or more.")
@@ -92,7 +94,9 @@ def crossval(
             held = [one for one, own in zip(cases, fold_of, strict=True) if own == fold]
             others = whole.subset(one.case.name for one, own in zip(cases, fold_of, strict=True) if own != fold)
             start = time.perf_counter()
-            detector = train(others, recipe, seed, settings=settings, threads=threads, work=folder, progress=report)
+            detector = train(
+                others, recipe, seed, settings=chosen, device=device, threads=threads, work=folder, progress=report
+            )
             seconds = time.perf_counter() - start
             tested = map_cases(partial(_test, detector), held, step="Detecting", threads=threads, progress=report)
             results.append((detector, {one.case.name: case for one, case in zip(held, tested, strict=True)}, seconds))
@@ -105,7 +109,7 @@ def crossval(
 def _test(detector: Detector, one: Surveyed, threads: int) -> Tested:
     volume, start = one.case.read_volume(threads), time.perf_counter()
     try:
-        analysis = detector.analyse(volume, threads)
+        analysis = detector.analyse(volume, threads, region=one.case.region)
     except InputError as error:
         raise InputError(f"{one.case.name}: {error}") from error
     seconds, grid, shape, found = time.perf_counter() - start, analysis.grid, analysis.shape, analysis.candidates

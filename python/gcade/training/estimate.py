@@ -9,6 +9,7 @@ from pathlib import Path
 from gcade.errors import InputError
 from gcade.levels import MAX_VOXELS
 from gcade.parallel import MAX_CASES_AT_ONCE
+from gcade.recipes import NeuralSettings, Settings
 from gcade.stages.prepare import Preparation
 from gcade.training.survey import Surveyed
 
@@ -25,7 +26,9 @@ class Costs:
     megabytes: float
 
 
-def estimate(cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, folder: Path, threads: int) -> str:
+def estimate(
+    cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, settings: Settings, folder: Path, threads: int
+) -> str:
     """The estimate in words. Raises InputError if the prepared scans cannot fit."""
     sizes = [math.prod(preparation.grid(case.geometry, case.scan.shape_zyx)[1]) for case in cases]
     originals = [math.prod(case.scan.shape_zyx) for case in cases]
@@ -35,7 +38,7 @@ def estimate(cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, 
             f"{cases[sizes.index(max(sizes))].case.name} would have {max(sizes):,} voxels of {preparation.voxel_mm:g} "
             f"mm; the limit is {MAX_VOXELS:,}. Crop the scans, {coarser}."
         )
-    disk = 2.2 * sum(sizes)
+    disk = (2.2 if preparation.organ is None else 3.2) * sum(sizes)
     room = shutil.disk_usage(folder).free + sum(file.stat().st_size for file in folder.glob("scans/*.levels"))
     if disk > room:
         raise InputError(
@@ -43,10 +46,13 @@ def estimate(cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, 
             f"Name another work folder, {coarser}."
         )
     seconds = costs.seconds + 1e-9 * (costs.ns_per_voxel * sum(sizes) + _READ_NS_PER_VOXEL * sum(originals))
+    minutes = min(
+        seconds / threads / 60, settings.time_budget_min if isinstance(settings, NeuralSettings) else math.inf
+    )
     in_flight = min(threads, MAX_CASES_AT_ONCE) * _BYTES_PER_VOXEL_IN_FLIGHT * max(*sizes, *originals)
     return (
         f"Training on {len(cases)} cases with {sum(len(case.lesions) for case in cases)} lesions, at "
-        f"{preparation.voxel_mm:g} mm. Expect about {math.ceil(seconds / threads / 60)} min, "
+        f"{preparation.voxel_mm:g} mm. Expect about {math.ceil(minutes)} min, "
         f"{_gigabytes(1e6 * costs.megabytes + in_flight)} of memory and {_gigabytes(disk)} of disk."
     )
 

@@ -1,9 +1,9 @@
 """From a dataset to a detector, for every recipe."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,39 +11,22 @@ from gcade import __version__, archive
 from gcade.dataset import Dataset
 from gcade.detector import Detector
 from gcade.model import Model, TrainingRecord, needs_coordinates
+from gcade.nets.devices import checked_device, find_device
 from gcade.parallel import thread_count
 from gcade.progress import OnProgress, Progress, quiet
-from gcade.recipes import settings_of
+from gcade.recipes import NeuralSettings, Overrides, settings_of
 from gcade.stages.prepare import Preparation
-from gcade.training.auto import train_auto
 from gcade.training.calibration import HeldOut, calibrate, score_held_out
-from gcade.training.choices import choose_intensity, robust_voxel_mm, smallest_box_voxel_mm
-from gcade.training.estimate import Costs, estimate
-from gcade.training.paper import train_paper
-from gcade.training.run import Run, checked_seed, start_run
-from gcade.training.stages import Stages
-from gcade.training.survey import Surveyed, survey
+from gcade.training.estimate import estimate
+from gcade.training.run import checked_seed, start_run
+from gcade.training.survey import survey
+from gcade.training.trainers import TRAINERS
 from gcade.training.work import work_folder
-
-Overrides = Mapping[str, Any] | str | os.PathLike[str] | None
-
-
-@dataclass(frozen=True)
-class _Trainer:
-    voxel_mm: Callable[[Sequence[Surveyed]], float]
-    stages: Callable[[Run, Any], Stages]
-    costs: Costs
-
-
-_TRAINERS = {
-    "auto": _Trainer(robust_voxel_mm, train_auto, Costs(40, 60, 500)),
-    "paper": _Trainer(smallest_box_voxel_mm, train_paper, Costs(200, 600, 2000)),
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A detector, and for each training case by name how it was scored out of fold, before calibration."""
+    """A detector, and by name how each held-out training case was scored, before calibration."""
 
     detector: Detector
     held_out: Mapping[str, HeldOut]
@@ -55,6 +38,8 @@ def train(
     seed: int = 0,
     *,
     settings: Overrides = None,
+    device: str = "auto",
+    time_budget_min: float | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
     progress: OnProgress = quiet,
@@ -63,8 +48,21 @@ def train(
 
     `settings` is a mapping or a TOML file that overrides the recipe's. Prepared scans and finished steps go to a
     temporary folder, or to `work`, where they stay, so that the same call resumes and a later one reuses them.
+
+    Networks learn on the `device`, and shorten their schedule to end within `time_budget_min` minutes. Their weights
+    do depend on the threads and the processor.
     """
-    return fit(dataset, recipe, seed, settings=settings, threads=threads, work=work, progress=progress).detector
+    return fit(
+        dataset,
+        recipe,
+        seed,
+        settings=settings,
+        device=device,
+        time_budget_min=time_budget_min,
+        threads=threads,
+        work=work,
+        progress=progress,
+    ).detector
 
 
 def fit(
@@ -73,6 +71,8 @@ def fit(
     seed: int = 0,
     *,
     settings: Overrides = None,
+    device: str = "auto",
+    time_budget_min: float | None = None,
     preparation: Preparation | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
@@ -82,16 +82,19 @@ def fit(
 
     Its atlases are not used: they always come from the training scans.
     """
-    chosen, threads = settings_of(recipe, settings), thread_count(threads)
-    trainer, seed = _TRAINERS[recipe], checked_seed(seed)
+    started, chosen = time.monotonic(), settings_of(recipe, settings, time_budget_min)
+    trainer, seed, threads = TRAINERS[recipe], checked_seed(seed), thread_count(threads)
+    place = find_device(device, recipe) if isinstance(chosen, NeuralSettings) else checked_device(device)
     cases = survey(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False), threads, progress)
-    preparation = preparation or Preparation(chosen.voxel_mm or trainer.voxel_mm(cases), choose_intensity(cases))
-    preparation = replace(preparation, atlases=None)
+    preparation = replace(preparation or trainer.preparation(cases, chosen.voxel_mm), atlases=None)
     with work_folder(work) as folder:
-        progress(Progress(estimate(cases, preparation, trainer.costs, folder, threads)))
+        progress(Progress(estimate(cases, preparation, trainer.costs, chosen, folder, threads)))
         run = start_run(cases, preparation, chosen, folder, seed, threads, progress)
+        run = replace(run, device=place, started=started)
         stages = trainer.stages(run, chosen)
-        held_out = score_held_out(run, stages, cases)
+        by_name = score_held_out(run, stages, cases)
+    held_out, held = list(by_name.values()), [one for one in cases if one.case.name in by_name]
+    held_worth = sum(one.case.scan_share for one in held)
     errors_mm = np.abs(np.concatenate([case.diameter_errors_mm for case in held_out]))
     record = TrainingRecord(
         recipe=recipe,
@@ -102,12 +105,11 @@ def fit(
         scans_worth=run.scans_worth,
         scan_hashes=tuple(sorted(case.scan_hash for case in cases)),
         held_out=run.folds > 1,
-        candidates_per_scan=sum(case.candidates for case in held_out) / run.scans_worth,
-        candidate_sensitivity=sum(case.lesions_proposed for case in held_out) / run.lesions,
+        candidates_per_scan=sum(case.candidates for case in held_out) / held_worth,
+        candidate_sensitivity=sum(case.lesions_proposed for case in held_out) / sum(len(one.lesions) for one in held),
         diameter_error_mm=float(errors_mm.sum() / max(len(errors_mm), 1)),
     )
     if needs_coordinates(stages.proposer, stages.rescorer):
         preparation = run.preparation
-    calibration = calibrate(held_out, run.scans_worth, chosen.fp_per_scan)
-    model = Model(record, preparation, stages.proposer, stages.rescorer, calibration)
-    return Fit(Detector(model), {case.case.name: scored for case, scored in zip(cases, held_out, strict=True)})
+    calibration = calibrate(held_out, held_worth, chosen.fp_per_scan)
+    return Fit(Detector(Model(record, preparation, stages.proposer, stages.rescorer, calibration), device), by_name)

@@ -45,10 +45,12 @@ def train_paper(run: Run, settings: PaperSettings) -> Stages:
     """Only the candidate classifier is also trained without each fold, for the operating points."""
     proposer = train_proposer(run, settings)
     peaks = find_peaks(run, (proposer,) * run.folds)
-    proposer = replace(proposer, min_height=height_for(run, peaks, settings.candidates_per_scan))
+    proposer = replace(
+        proposer, min_height=height_for(run, [one.heights for one in peaks], settings.candidates_per_scan)
+    )
     kind = tuple[PooledRescorer, ...]
     final, *by_fold = run.work.step("rescorers", kind, lambda: _rescorers(run, settings, proposer, peaks))
-    return Stages(proposer, final, (proposer,) * run.folds, tuple(by_fold))
+    return Stages(proposer, final, (proposer,) * run.folds, tuple(by_fold), proposer.min_height)
 
 
 def _rescorers(

@@ -3,10 +3,12 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gcade import archive
 from gcade.errors import InputError
@@ -14,9 +16,9 @@ from gcade.io.atomic import atomic_path
 from gcade.lesions import Lesion
 from gcade.parallel import map_cases
 from gcade.progress import OnProgress, Progress
-from gcade.recipes import Settings
+from gcade.recipes import BoostedSettings, Settings
 from gcade.stages.atlas import MAX_ATLASES, Atlases, make_atlas
-from gcade.stages.prepare import Preparation
+from gcade.stages.prepare import Preparation, Prepared
 from gcade.training.choices import training_folds
 from gcade.training.survey import Surveyed
 from gcade.training.truth import Truth
@@ -29,7 +31,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`views` holds each case as it is, in the dataset's order. With one fold, nothing can be held out."""
+    """`views` holds each case as it is, in the dataset's order. With one fold, nothing can be held out.
+
+    `started` is the `time.monotonic()` from which the time budget counts.
+    """
 
     views: tuple[View, ...]
     preparation: Preparation
@@ -38,6 +43,8 @@ class Run:
     seed: int
     threads: int
     progress: OnProgress
+    device: str = "cpu"
+    started: float = 0.0
 
     @property
     def folds(self) -> int:
@@ -48,6 +55,15 @@ class Run:
     def lesions(self) -> int:
         """How many lesions there are."""
         return sum(len(view.truth.lesions) for view in self.views)
+
+    @cached_property
+    def voxels(self) -> int:
+        """How many the prepared scans have."""
+        return sum(view.voxels for view in self.views)
+
+    def open(self, view: View, threads: int) -> Prepared:
+        """The view, for networks on this run's device."""
+        return replace(view.open(threads), device=self.device)
 
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         """A stream of its own for each use, so that a resumed run draws what an unbroken one would."""
@@ -92,20 +108,31 @@ def start_run(
         key = digest(one.scan.content_hash, one.scan_hash, repr(one.geometry), how)
         file = folder / "scans" / f"{key}.levels"
         geometry, shape = preparation.grid(one.geometry, one.scan.shape_zyx)
-        if not file.exists():
-            try:
-                levels = preparation.resample(one.case.read_volume(threads), threads)[0]
-            except InputError as error:
-                raise InputError(f"{one.case.name}: {error}") from error
-            with atomic_path(file) as scratch:
-                scratch.write_bytes(levels.data)
-        truth = Truth(one.lesions, one.excluded, one.case.counted_box_mm, geometry, shape)
-        return View(number, folds[number], file, geometry, shape, truth)
+        try:
+            if not file.exists():
+                _write(file, preparation.resample(one.case.read_volume(threads), threads)[0])
+            truth = Truth(one.lesions, one.excluded, one.case.counted_box_mm, geometry, shape)
+            view = View(number, folds[number], file, geometry, shape, truth)
+            region = preparation.region(view.levels(), geometry, one.case.read_region(threads), threads)
+        except InputError as error:
+            raise InputError(f"{one.case.name}: {error}") from error
+        if region is None or region.all():
+            return view
+        region_file = file.with_name(f"{digest(region)}.region")
+        if not region_file.exists():
+            _write(region_file, region)
+        return replace(view, region_file=region_file)
 
     views = tuple(map_cases(prepare, range(len(cases)), step="Preparing scans", threads=threads, progress=progress))
     key = digest(repr(settings), seed, shares, [_identity(view) for view in views])
     run = Run(views, preparation, sum(shares), Work(folder, key), seed, threads, progress)
-    return _with_coordinates(run) if settings.coordinates and min(shares) >= 1 else run
+    placed = isinstance(settings, BoostedSettings) and settings.coordinates and min(shares) >= 1
+    return _with_coordinates(run) if placed else run
+
+
+def _write(file: Path, array: NDArray[np.generic]) -> None:
+    with atomic_path(file) as scratch:
+        array.tofile(scratch)
 
 
 def _identity(view: View) -> object:
@@ -116,6 +143,7 @@ def _identity(view: View) -> object:
     truth = view.truth
     return (
         view.file.name,
+        view.region_file and view.region_file.name,
         view.fold,
         truth.counted_box_mm,
         [list(map(spelled, truth.lesions)), list(map(spelled, truth.excluded))],

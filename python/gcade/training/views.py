@@ -25,17 +25,34 @@ class Distortion:
     """The arguments of `_core.warp`."""
 
     affine: NDArray[np.float64]
-    blur: float
-    noise_levels: float
-    gain: float
-    seed: int
+    blur: float = 0.0
+    noise_levels: float = 0.0
+    gain: float = 1.0
+    seed: int = 0
+
+    @classmethod
+    def random(cls, affine: NDArray[np.float64], rng: np.random.Generator) -> "Distortion":
+        """Sharpened or blurred, noisy, and a little brighter or darker."""
+        return cls(
+            affine,
+            rng.uniform(*_BLURS),
+            _MOST_NOISE * rng.random() ** 2,
+            1 + rng.uniform(-_MOST_GAIN_CHANGE, _MOST_GAIN_CHANGE),
+            int(rng.integers(2**63)),
+        )
+
+    def of(self, levels: NDArray[np.int16], shape: tuple[int, ...], threads: int) -> NDArray[np.int16]:
+        """The distorted copy."""
+        return _core.warp(
+            levels, self.affine.tolist(), shape, self.blur, self.noise_levels, self.gain, self.seed, threads
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     """`geometry` leads from the view's voxels to the world of its scan, where the truth lies, distorted or not.
 
-    `number` is the scan's place in the dataset.
+    `number` is the scan's place in the dataset. `region_file` is None where lesions are sought everywhere.
     """
 
     number: int
@@ -44,6 +61,7 @@ class View:
     geometry: Geometry
     shape: tuple[int, ...]
     truth: Truth
+    region_file: Path | None = None
     grid: CoordinateGrid | None = None
     distortion: Distortion | None = None
 
@@ -61,34 +79,36 @@ class View:
         diameters_mm = np.array([*(lesion.diameter_mm for lesion in self.truth.lesions), 0.0])
         return np.asarray(diameters_mm[np.maximum(labels, -1)] / self.geometry.spacing_mm[0])
 
+    def levels(self) -> NDArray[np.int16]:
+        """The scan's own, undistorted. They are mapped from the file, so only what is read takes memory."""
+        return np.asarray(np.memmap(self.file, np.int16, "r", shape=self.truth.shape))
+
     def open(self, threads: int) -> Prepared:
-        """Maps the file, so only what is read takes memory, and only until the result is dropped."""
-        levels = np.memmap(self.file, np.int16, "r", shape=self.truth.shape)
-        if (d := self.distortion) is None:
-            return Prepared.of(levels, self.geometry, self.grid)
-        warped = _core.warp(levels, d.affine.tolist(), self.shape, d.blur, d.noise_levels, d.gain, d.seed, threads)
-        return Prepared.of(warped, self.geometry)
+        """The view as the stages see it."""
+        levels = self.levels()
+        if self.distortion is None:
+            region = None if self.region_file is None else np.memmap(self.region_file, bool, "r", shape=self.shape)
+            return replace(Prepared.of(levels, self.geometry, self.grid), region=region)
+        return Prepared.of(self.distortion.of(levels, self.shape, threads), self.geometry)
 
     def window(self, center_mm: Point, size_mm: float, rng: np.random.Generator) -> "View":
         """A cube round something of this size, randomly turned, mirrored, rescaled, sharpened or blurred, noisy."""
         side_vox = min(max(int(size_mm / self.geometry.spacing_mm[0]) + 28, 40), 128)
-        scale = _SCALES[0] * (1 + (math.sqrt(_SCALES[1] / _SCALES[0]) - 1) * rng.random()) ** 2
-        matrix = _random_turn(rng) * scale
+        matrix = random_scale(rng) * random_turn(rng)
         middle = (side_vox - 1) / 2 + rng.uniform(-0.5, 0.5, 3)
         first = self.geometry.world_to_index(center_mm) - (matrix * middle).sum(axis=1)
         steps_mm = np.einsum("ik,ij->kj", matrix, self.geometry.steps_mm)
-        distortion = Distortion(
-            np.column_stack([matrix, first]),
-            rng.uniform(*_BLURS),
-            _MOST_NOISE * rng.random() ** 2,
-            1 + rng.uniform(-_MOST_GAIN_CHANGE, _MOST_GAIN_CHANGE),
-            int(rng.integers(2**63)),
-        )
+        distortion = Distortion.random(np.column_stack([matrix, first]), rng)
         geometry = Geometry.from_steps(steps_mm, self.geometry.index_to_world(first))
         return replace(self, geometry=geometry, shape=(side_vox,) * 3, grid=None, distortion=distortion)
 
 
-def _random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
+def random_scale(rng: np.random.Generator) -> float:
+    """About as often under 1 as over it."""
+    return _SCALES[0] * (1 + (math.sqrt(_SCALES[1] / _SCALES[0]) - 1) * rng.random()) ** 2
+
+
+def random_turn(rng: np.random.Generator) -> NDArray[np.float64]:
     """A uniform rotation, mirrored half the time, from a quaternion drawn in the unit ball."""
     while not 0.01 < np.square(quaternion := rng.uniform(-1, 1, 4)).sum() < 1:
         pass

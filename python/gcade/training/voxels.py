@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gcade.recipes import Settings
+from gcade.recipes import BoostedSettings
 from gcade.stages.narrow import Layer, cascade_of, survival_of
 from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
@@ -86,7 +86,7 @@ def lesion_rows(
 def background_rows(
     run: Run,
     step: str,
-    settings: Settings,
+    settings: BoostedSettings,
     count: int,
     layers: Sequence[Layer],
     columns: NDArray[np.integer],

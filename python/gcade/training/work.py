@@ -44,13 +44,19 @@ class Work:
 
     def step(self, name: str, kind: Any, compute: Callable[[], Record]) -> Record:
         """The saved result, of type `kind`, of a step, which is computed and saved if there is none."""
+        if (record := self.load(name, kind)) is None:
+            self.save(name, kind, record := compute())
+        return cast(Record, record)
+
+    def load(self, name: str, kind: type[Record]) -> Record | None:
+        """What was saved under this name, if anything."""
         path = self.path(f"{name}.zip")
-        if path.exists():
-            return cast(Record, archive.from_plain(kind, archive.unpack(path.read_bytes())))
-        record = compute()
-        with atomic_path(path) as scratch:
+        return archive.from_plain(kind, archive.unpack(path.read_bytes())) if path.exists() else None
+
+    def save(self, name: str, kind: type[Record], record: Record) -> None:
+        """Keep a record, in place of any other of this name."""
+        with atomic_path(self.path(f"{name}.zip")) as scratch:
             scratch.write_bytes(archive.pack(archive.as_plain(kind, record)))
-        return record
 
 
 def has_finished_steps(folder: Path) -> bool:

@@ -1,0 +1,105 @@
+"""The three families of network."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from gcade.nets.network import ANCHORS_VOX, STRIP_SIDE, Architecture
+
+ANSWERS = 5
+_RARE_LOGIT = -7.0
+"""Where the proposal network starts, since nearly every anchor is background."""
+
+
+class Normed(nn.Sequential):
+    """A convolution and its batch normalisation, which become one layer once training is over."""
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int | None = None) -> Normed:
+    padding = (kernel - 1) // 2 if padding is None else padding
+    return Normed(nn.Conv3d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm3d(outputs))
+
+
+def _rectified(*layers: nn.Module) -> list[nn.Module]:
+    return [part for layer in layers for part in (layer, nn.ReLU(inplace=True))]
+
+
+class _Residual(nn.Module):
+    """Starts as its shortcut alone (Goyal et al. 2017), which lets a deep network learn fast."""
+
+    def __init__(self, inputs: int, outputs: int, kernels: Sequence[int], stride: int = 1) -> None:
+        super().__init__()
+        *inner, last = _conv(inputs, outputs, kernels[0], stride), *(_conv(outputs, outputs, k) for k in kernels[1:])
+        nn.init.zeros_(last.get_parameter("1.weight"))
+        self.branch = nn.Sequential(*_rectified(*inner), last)
+        # A stride of 2 through a kernel of 1 would drop seven voxels in eight.
+        self.shortcut = nn.Identity() if stride == 1 else _conv(inputs, outputs, stride, stride)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu_(self.branch(x).add_(self.shortcut(x)))
+
+
+class _Boxes(nn.Module):
+    """Answers [batch, z, y, x, anchor, answer]."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.score = nn.Conv3d(inputs, len(ANCHORS_VOX), 1)
+        self.box = nn.Conv3d(inputs, len(ANCHORS_VOX) * (ANSWERS - 1), 1)
+        nn.init.constant_(self.score.get_parameter("bias"), _RARE_LOGIT)
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = [layer(x).movedim(1, -1).unflatten(-1, (len(ANCHORS_VOX), -1)) for layer in (self.score, self.box)]
+        return torch.cat(parts, -1)
+
+
+class Net(nn.Module):
+    """The `body` may run in bfloat16. The `head` never does, as eight bits would tie the scores."""
+
+    def __init__(self, body: Sequence[nn.Module], head: nn.Module) -> None:
+        super().__init__()
+        self.body, self.head = nn.Sequential(*body), head
+
+    def forward(self, x: Tensor, half: bool = False) -> Tensor:
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=half):
+            x = self.body(x)
+        answers: Tensor = self.head(x.float())
+        return answers
+
+
+def _resnet(widths: Sequence[int], side: int) -> Net:
+    """A stem, and a stage of two basic blocks for each further width. Four stages make ResNet-18."""
+    body = _rectified(_conv(1, widths[0], 4, 2))
+    for inputs, outputs in pairwise(widths):
+        body += [_Residual(inputs, outputs, (3, 3), 2), _Residual(outputs, outputs, (3, 3))]
+    return Net([*body, nn.Flatten()], nn.Linear(widths[-1] * (side >> len(widths)) ** 3, ANSWERS))
+
+
+def _rpn(widths: Sequence[int], side: int) -> Net:
+    """27 convolutions. Few of them are wide, so that nothing beyond `REACH_VOX` can matter."""
+    fine, coarse = widths[0], widths[-1]
+    body = [*_rectified(_conv(1, fine, 4, 2, 0)), _Residual(fine, fine, (3, 3)), *_rectified(_conv(fine, coarse, 2, 2))]
+    for _ in range(4):
+        body += [_Residual(coarse, coarse, (1, 3, 1)), _Residual(coarse, coarse, (1, 1))]
+    return Net([*body, *_rectified(_conv(coarse, coarse, 1))], _Boxes(coarse))
+
+
+def _strip(widths: Sequence[int], side: int) -> Net:
+    """Nakao et al. 2018, on nine projections side by side."""
+    *maps, units = widths
+    body: list[nn.Module] = []
+    height, length = STRIP_SIDE, 9 * STRIP_SIDE
+    for inputs, outputs in pairwise([1, *maps]):
+        conv = Normed(nn.Conv2d(inputs, outputs, 5, bias=False), nn.BatchNorm2d(outputs))
+        body += [conv, *_rectified(nn.MaxPool2d(2))]
+        height, length = (height - 4) // 2, (length - 4) // 2
+    body += [nn.Flatten(), *_rectified(nn.Linear(maps[-1] * height * length, units))]
+    return Net(body, nn.Linear(units, ANSWERS))
+
+
+def build(architecture: Architecture) -> Net:
+    """An untrained network, drawn from PyTorch's global generator."""
+    make = {"resnet": _resnet, "rpn": _rpn, "strip": _strip}[architecture.family]
+    return make(architecture.widths, architecture.side)

@@ -1,0 +1,1 @@
+"""Training the recipes that have networks. Needs PyTorch."""

@@ -1,0 +1,90 @@
+"""What a network is shown, and what it should answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcade.stages.patches import DIAMETER_VOX, OFFSET_VOX, cube_affine
+from gcade.training.neural.places import Places, lesion_spheres
+from gcade.training.run import Run
+from gcade.training.views import Distortion
+
+_OPEN_SCANS = 128
+_CROP_SHARE, _CROP_SIDES_VOX, _CROP_RIM_VOX = 0.6, (38, 52), 4
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """An image, and for each of the network's answers to it what is right.
+
+    A lesion's weight of 1 is spread over its `positive` answers, whose offsets and sizes are in `boxes`. An answer
+    that is neither positive nor `negative` is not judged.
+    """
+
+    levels: NDArray[np.int16]
+    positive: NDArray[np.float32]
+    negative: NDArray[np.bool_]
+    boxes: NDArray[np.float32]
+
+
+Teacher = Callable[[Places, int, bool, np.random.Generator], Lesson]
+"""From a place's number, and whether to leave it undistorted, to a lesson."""
+
+
+class Cutter:
+    """Cuts distorted cubes from the training scans."""
+
+    def __init__(self, run: Run) -> None:
+        self.levels = lru_cache(_OPEN_SCANS)(lambda scan: run.views[scan].levels())
+        self.spheres = [lesion_spheres(view) for view in run.views]
+
+    def crop(self, places: Places, place: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        """The first index, and the one past the last, of a box that the place is seen in: often a small one.
+
+        Lesions and negatives then lie as often near an edge, so that edges say nothing even where lesions come in crops.
+        """
+        shape, center = self.levels(places.scans[place]).shape, places.centers[place]
+        if rng.random() > _CROP_SHARE:
+            return np.array([(0, 0, 0), shape])
+        rim = _CROP_RIM_VOX + places.sizes_vox[place] / 2
+        side = max(rng.uniform(*_CROP_SIDES_VOX), 2 * rim)
+        first = center - rim - (side - 2 * rim) * rng.random(3)
+        low = np.minimum(np.maximum(first, 0), np.subtract(shape, 2))
+        return np.array([low, np.minimum(np.maximum(first + side + 1, low + 2), shape)], np.intp)
+
+    def cube(self, scan: int, crop: NDArray[np.intp], distortion: Distortion, side: int) -> NDArray[np.int16]:
+        """What the distortion makes of a scan that ends at the crop."""
+        (z, y, x), (z_end, y_end, x_end) = crop.tolist()
+        affine = distortion.affine.copy()
+        affine[:, 3] -= crop[0]
+        return replace(distortion, affine=affine).of(self.levels(scan)[z:z_end, y:y_end, x:x_end], (side,) * 3, 1)
+
+    def centered(
+        self,
+        places: Places,
+        place: int,
+        matrix: NDArray[np.float64],
+        shift: NDArray[np.float64] | float,
+        side: int,
+        plain: bool,
+        rng: np.random.Generator,
+    ) -> Lesson:
+        """A cube with one answer, whose middle is `shift` from the place. `matrix` leads from its axes to the scan's."""
+        scan, label, center = places.scans[place], places.labels[place], places.centers[place] + shift
+        affine = cube_affine(matrix, center, side)
+        distortion = Distortion(affine) if plain else Distortion.random(affine, rng)
+        box = np.zeros((1, 4), np.float32)
+        if label >= 0:
+            sphere, zoom = self.spheres[scan][label], abs(np.linalg.det(matrix)) ** (1 / 3)
+            box[0, :3] = np.linalg.solve(matrix, sphere[:3] - center) / OFFSET_VOX
+            box[0, 3] = np.log(sphere[3] / zoom / DIAMETER_VOX)
+        levels = self.cube(scan, self.crop(places, place, rng), distortion, side)
+        return Lesson(levels, np.array([label >= 0], np.float32), np.array([label < 0]), box)
+
+
+def quarter_turns(rng: np.random.Generator) -> NDArray[np.float64]:
+    """One of the 48 ways to turn and mirror a cube."""
+    return np.asarray(np.eye(3)[rng.permutation(3)] * (2 * rng.integers(2, size=3) - 1))

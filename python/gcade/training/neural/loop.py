@@ -1,0 +1,139 @@
+"""The one loop that trains every network, with its checkpoints and its time budget."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from gcade.errors import InputError
+from gcade.nets.architectures import ANSWERS, Net, build
+from gcade.nets.network import Architecture, Network, Weights
+from gcade.nets.runtime import arrays_of, forward, placed, tensors_of, using_threads
+from gcade.progress import Progress
+from gcade.recipes import NeuralSettings, Schedule
+from gcade.training.neural.lessons import Lesson, Teacher
+from gcade.training.neural.places import Draws, Places
+from gcade.training.run import Run
+
+CHECKPOINT_S = 20.0
+_WARM_UP = 0.04
+_BOX_WEIGHT = 0.5
+_SCORING_NS_PER_VOXEL, _SPARE_SHARE = 150, 0.03
+"""What the budget keeps back for scoring the held-out cases, and beyond that."""
+_LEAST_SHARE = 0.1
+"""Of the budget. A network gets this much even where the earlier steps have used it all."""
+_GRACE = 0.05
+"""Of a network's time. A slow start does not yet hurry the schedule."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Checkpoint:
+    """`done` is how far the schedule has come, from 0 to 1."""
+
+    step: int
+    done: float
+    weights: Weights
+    moments: dict[int, Weights]
+    hardness: NDArray[np.float32]
+
+
+def train_networks(
+    run: Run, settings: NeuralSettings, architecture: Architecture, places: Places, teacher: Teacher, folds: int = 1
+) -> tuple[Network, ...]:
+    """For each of the first `folds`, a network that has not seen it, unless there is no other fold."""
+    budget_s = 60 * settings.time_budget_min
+    scored = sum(view.voxels for view in run.views if view.fold < folds)
+    deadline = run.started + (1 - _SPARE_SHARE) * budget_s - 1e-9 * _SCORING_NS_PER_VOXEL * scored / run.threads
+    fold_of = np.array([view.fold for view in run.views])[places.scans]
+
+    def train(fold: int) -> Network:
+        name = "Training the network" if folds == 1 else f"Training network {fold + 1} of {folds}"
+        seconds = max((deadline - time.monotonic()) / (folds - fold), _LEAST_SHARE * budget_s / folds)
+        own = places.only((fold_of != fold) | (run.folds == 1))
+        draws = Draws(run, own, name, settings.schedule.batch, settings.schedule.hard_share)
+        with using_threads(run.threads):
+            return _train(run, name, settings.schedule, architecture, draws, teacher, seconds)
+
+    return tuple(run.work.step(f"network-{fold}", Network, lambda: train(fold)) for fold in range(folds))  # noqa: B023
+
+
+def _train(
+    run: Run, name: str, schedule: Schedule, architecture: Architecture, draws: Draws, teacher: Teacher, seconds: float
+) -> Network:
+    """The schedule follows the steps or the clock, whichever is further on, so it always runs to its end."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(run.seed_for(name))
+        net = placed(build(architecture), run.device)
+    optimiser, step, first_done = _optimiser(net, schedule), 0, 0.0
+    if saved := run.work.load(name, _Checkpoint):
+        net.load_state_dict(tensors_of(saved.weights))
+        moments = {number: tensors_of(arrays) for number, arrays in saved.moments.items()}
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+        step, first_done, draws.hardness = saved.step, saved.done, saved.hardness.copy()
+    steps = draws.steps_for(schedule.epochs) if schedule.epochs else schedule.steps
+    done, started = first_done, time.monotonic()
+    last_saved = started
+    while done < 1:
+        run.progress(Progress(name, int(done * steps), steps))
+        for group in optimiser.param_groups:
+            group["lr"] = schedule.learning_rate * (_annealed(done + 0.5 / steps) if schedule.anneal else 1)
+        rng = run.rng(f"{name} step", step)
+        batch = draws(step, rng)
+        lessons = [teacher(draws.places, place, plain, rng) for place, plain in batch]
+        loss, hardness = _loss(forward(net, np.stack([one.levels for one in lessons]), run.device), lessons)
+        if not loss.isfinite():
+            raise InputError(f"The network diverged at step {step}. Lower the setting schedule.learning_rate.")
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        draws.hardness[[place for place, _ in batch]] = hardness
+        step, now = step + 1, time.monotonic()
+        on_clock = ((now - started) / seconds - _GRACE) / (1 - _GRACE)
+        done = max(done, step / steps, first_done + (1 - first_done) * on_clock)
+        if now - last_saved >= CHECKPOINT_S:
+            state = {number: arrays_of(tensors) for number, tensors in optimiser.state_dict()["state"].items()}
+            run.work.save(
+                name, _Checkpoint, _Checkpoint(step, done, arrays_of(net.state_dict()), state, draws.hardness)
+            )
+            last_saved = now
+    run.progress(Progress(name, steps, steps))
+    if step < steps:
+        run.progress(Progress(f"{name}: the time budget allowed {step:,} of {steps:,} steps."))
+    return Network(architecture, arrays_of(net.state_dict()))
+
+
+def _optimiser(net: Net, schedule: Schedule) -> torch.optim.Optimizer:
+    """Biases and the scales of batch normalisation do not decay."""
+    groups = [
+        {"params": [one for one in net.parameters() if (one.ndim > 1) == decays], "weight_decay": decay}
+        for decays, decay in ((True, schedule.weight_decay), (False, 0.0))
+    ]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(groups, schedule.learning_rate, schedule.momentum)
+    return torch.optim.AdamW(groups, schedule.learning_rate, (schedule.momentum, 0.99), foreach=True)
+
+
+def _annealed(done: float) -> float:
+    return min(done / _WARM_UP, (1 + math.cos(math.pi * min(done, 1))) / 2)
+
+
+def _loss(answers: Tensor, lessons: Sequence[Lesson]) -> tuple[Tensor, NDArray[np.float32]]:
+    """Cross-entropy and the boxes' error, and each image's probability of a false mark.
+
+    The negatives of an image count as one, with their odds summed, so that its worst mistake leads.
+    """
+    positive, negative, boxes = (
+        torch.from_numpy(np.stack([getattr(one, part) for one in lessons])).to(answers.device)
+        for part in ("positive", "negative", "boxes")
+    )
+    answers = answers.reshape(len(lessons), -1, ANSWERS)
+    false = answers[..., 0].masked_fill(~negative, -1e4).logsumexp(dim=1)
+    box_error = functional.smooth_l1_loss(answers[..., 1:], boxes, reduction="none", beta=0.1).sum(dim=-1)
+    missed = positive * (functional.softplus(-answers[..., 0]) + _BOX_WEIGHT * box_error)
+    return (missed.sum(dim=1) + functional.softplus(false)).mean(), false.detach().sigmoid().cpu().numpy()
