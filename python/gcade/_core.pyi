@@ -1,10 +1,17 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gcade.stages.intensity import Intensity
+from gcade.stages.marks import Marks
+from gcade.stages.operating import Calibration
+from gcade.volume import Geometry, Point
+
 _Floats: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Geometry: TypeAlias = tuple[Point, Point, tuple[float, ...]]
 _Ints: TypeAlias = NDArray[np.int32]
 _Levels: TypeAlias = NDArray[np.int16]
 _Trees: TypeAlias = tuple[_Ints, _Floats, _Floats, _Floats]
@@ -134,3 +141,54 @@ def standard_coordinates(
     scan: _Levels, images: Sequence[_Levels], offsets: Sequence[_Floats], mrf_levels: int, threads: int, /
 ) -> _Floats: ...
 def label_grid(tissue: _Floats, costs: NDArray[np.uint16], weight: int, /) -> tuple[list[int], list[int]]: ...
+
+DIRECTION_TOLERANCE: float
+MIN_VOXEL_MM: float
+MAX_VOXEL_MM: float
+MIN_SIDE_VOX: int
+AIR_HU: int
+PADDING_HU: int
+LEAST_STANDARD_HIGH: float
+MRF_LEVELS: int
+MAX_CANDIDATES: int
+MAX_MARKS: int
+
+class LobeTest:
+    def __init__(self, scan: Scan, geometry: Geometry, marks: Marks, rows: _Floats, /) -> None: ...
+    def __call__(self, mark: int, others: NDArray[np.intp], /) -> NDArray[np.bool_]: ...
+
+def reorient(geometry: Geometry, shape: Sequence[int], /) -> tuple[_Geometry, list[int], list[bool]]: ...
+def resampled_shape(shape: Sequence[int], step: Sequence[float], /) -> list[int]: ...
+def model_grid(
+    geometry: Geometry, shape: Sequence[int], voxel_mm: float, /
+) -> tuple[_Geometry, list[int], list[float]]: ...
+def sample_step(length: int, /) -> int: ...
+def is_hounsfield(sample: ArrayLike, modality: str, /) -> bool: ...
+def check_intensity(intensity: Intensity, /) -> None: ...
+def suits(intensity: Intensity, sample: ArrayLike, modality: str, /) -> bool: ...
+def landmarks(sample: ArrayLike, /) -> _Doubles: ...
+def knots(intensity: Intensity, own_landmarks: ArrayLike, /) -> tuple[list[float], list[float]]: ...
+def atlas_block_vox(voxel_mm: float, /) -> int: ...
+def locate(
+    levels: _Levels,
+    voxel_mm: float,
+    block_vox: int,
+    images: Sequence[_Levels],
+    offsets_mm: Sequence[_Floats],
+    mrf_levels: int,
+    threads: int,
+    /,
+) -> tuple[_Floats, float, float]: ...
+def peaks(
+    shape: Sequence[int], voxels: _Ints, values: _Floats, min_height: float, threads: int, /
+) -> tuple[_Ints, _Floats]: ...
+def measure(
+    scan: Scan, geometry: Geometry, voxels: _Ints, values: _Floats, peaks: _Ints, placed: bool, threads: int, /
+) -> tuple[_Floats, _Doubles]: ...
+def diameters(roots: _Floats, voxel_mm: float, /) -> _Floats: ...
+def merge_marks(
+    marks: Marks, least_mm: float, is_part: Callable[[int, NDArray[np.intp]], NDArray[np.bool_]] | None, /
+) -> tuple[_Doubles, _Floats, _Floats]: ...
+def check_calibration(calibration: Calibration, /) -> None: ...
+def probabilities(calibration: Calibration, scores: ArrayLike, /) -> _Doubles: ...
+def threshold(calibration: Calibration, fp_per_scan: float, /) -> float: ...

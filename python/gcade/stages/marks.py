@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from gcade import _core
 
-MAX_MARKS = 100
-_PART_REACH = 1.5
+MAX_MARKS = _core.MAX_MARKS
 
 PartTest = Callable[[int, NDArray[np.intp]], NDArray[np.bool_]]
 """From one mark and some others, by number, to which of those lie on the same lesion."""
@@ -34,24 +33,9 @@ class Marks:
         Marks a little further off are dropped if `is_part` says that they lie on the same lesion.
         A `least_mm` of 0 merges nothing.
         """
-        order = np.argsort(-self.scores, kind="stable")
-        kept: list[int] = []
-        centers_mm = np.empty((min(len(order), MAX_MARKS), 3))
-        while len(order) and len(kept) < MAX_MARKS:
-            best = int(order[0])
-            touching_mm = (self.diameters_mm[order] + self.diameters_mm[best]) / 2 * (least_mm > 0)
-            apart_mm = np.sqrt(np.square(self.centers_mm[order] - self.centers_mm[best]).sum(axis=1))
-            gone = apart_mm <= np.maximum(touching_mm, least_mm)
-            group = order[gone]
-            if is_part and (beside := ~gone & (apart_mm < _PART_REACH * touching_mm)).any():
-                gone[beside] = is_part(best, order[beside])
-            order = order[~gone]
-            share = _core.logistic((self.scores[group] - self.scores[best]) / 2).astype(np.float64)
-            centers_mm[len(kept)] = np.average(self.centers_mm[group], axis=0, weights=share / (1 - share))
-            kept.append(best)
-        return Marks(centers_mm[: len(kept)], self.scores[kept], self.diameters_mm[kept])
+        return Marks(*_core.merge_marks(self, least_mm, is_part))
 
 
 def diameters_of(roots: NDArray[np.float32], voxel_mm: float) -> NDArray[np.float32]:
     """Sizes are learnt as the square root of the diameter in voxels, which evens out their errors."""
-    return np.asarray(np.square(np.maximum(roots, 1)) * np.float32(voxel_mm))
+    return _core.diameters(roots, voxel_mm)

@@ -8,15 +8,12 @@ from numpy.typing import NDArray
 
 from gcade import _core
 from gcade.errors import InputError
-from gcade.levels import resampled_shape, to_levels
+from gcade.levels import to_levels
 from gcade.stages.atlas import Atlases, CoordinateGrid
 from gcade.stages.intensity import Intensity
-from gcade.volume import Geometry, Volume, as_point
+from gcade.volume import Geometry, Volume
 
-MIN_VOXEL_MM, MAX_VOXEL_MM = 0.001, 100.0
-MIN_SIDE_VOX = 3
-_SAME_SPACING = 1e-4
-"""Spacings this close count as equal, so that rounding in a header does not blur the scan."""
+MIN_VOXEL_MM, MAX_VOXEL_MM, MIN_SIDE_VOX = _core.MIN_VOXEL_MM, _core.MAX_VOXEL_MM, _core.MIN_SIDE_VOX
 
 
 def world_of(voxels: NDArray[np.integer], shape: tuple[int, ...], geometry: Geometry) -> NDArray[np.float64]:
@@ -98,7 +95,7 @@ class Preparation:
 
     def resample(self, volume: Volume, threads: int) -> tuple[NDArray[np.int16], Geometry]:
         """The levels and their grid."""
-        geometry, shape = self.grid(volume.geometry, volume.array.shape)
+        geometry, shape, step = _core.model_grid(volume.geometry, volume.array.shape, self.voxel_mm)
         if min(*volume.array.shape, *shape) < MIN_SIDE_VOX:
             raise InputError(
                 f"The scan is {' x '.join(map(str, volume.array.shape[::-1]))} voxels, too thin to hold a 3D lesion: "
@@ -106,21 +103,14 @@ class Preparation:
                 f"{(MIN_SIDE_VOX - 1.5) * self.voxel_mm:.3g} mm apart for a voxel_mm of {self.voxel_mm:g}."
             )
         volume = volume.reoriented()
-        step, cubic = self._step(volume.geometry), self.interpolation == "cubic"
-        levels = to_levels(volume.array, *self.intensity.ramp(volume), threads, step, cubic)
+        levels = to_levels(volume.array, *self.intensity.ramp(volume), threads, step, self.interpolation == "cubic")
         self.intensity.require_suited(volume)  # after `to_levels`, which has the better message for NaN
-        return levels, geometry
+        return levels, Geometry(*geometry)
 
     def grid(self, geometry: Geometry, shape: tuple[int, ...]) -> tuple[Geometry, tuple[int, ...]]:
         """The geometry and shape that a scan's levels will have."""
-        outline = Volume(np.broadcast_to(np.int8(0), shape), geometry).reoriented()
-        step = self._step(outline.geometry)
-        spacing_mm = as_point(np.multiply(outline.geometry.spacing_mm, step[::-1]))
-        return replace(outline.geometry, spacing_mm=spacing_mm), resampled_shape(outline.array.shape, step)
-
-    def _step(self, geometry: Geometry) -> list[float]:
-        steps = [self.voxel_mm / spacing_mm for spacing_mm in geometry.spacing_mm[::-1]]
-        return [1.0 if abs(step - 1) < _SAME_SPACING else step for step in steps]
+        fields, lengths, _ = _core.model_grid(geometry, shape, self.voxel_mm)
+        return Geometry(*fields), tuple(lengths)
 
     def locate(self, levels: NDArray[np.int16], threads: int) -> CoordinateGrid | None:
         """The standardised coordinates, if the model has atlases."""

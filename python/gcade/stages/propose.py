@@ -11,7 +11,7 @@ from gcade import _core
 from gcade.stages.narrow import Layer, cascade_of
 from gcade.stages.prepare import Prepared
 
-MAX_CANDIDATES = 100_000
+MAX_CANDIDATES = _core.MAX_CANDIDATES
 """Bounds the time on a scan unlike any in training."""
 
 
@@ -31,13 +31,15 @@ class Candidates:
 
     @classmethod
     def at_maxima(
-        cls, shape: tuple[int, ...], voxels: NDArray[np.int32], values: NDArray[np.float32], threads: int
+        cls,
+        shape: tuple[int, ...],
+        voxels: NDArray[np.int32],
+        values: NDArray[np.float32],
+        threads: int,
+        min_height: float = -np.inf,
     ) -> "Candidates":
-        """The peaks of `values`, once they are smoothed. The values become the likelihood."""
-        surface = _core.smooth(shape, voxels, values, threads)
-        at = _core.local_maxima(shape, voxels, surface, threads)
-        heights = surface[at]
-        return cls(voxels, values, voxels[at], heights).only(np.argsort(-heights, kind="stable")[:MAX_CANDIDATES])
+        """The peaks of `values`, once they are smoothed, from `min_height` up. The values become the likelihood."""
+        return cls(voxels, values, *_core.peaks(shape, voxels, values, min_height, threads))
 
     def only(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Candidates":
         """The same voxels with some of the peaks."""
@@ -69,5 +71,4 @@ class Proposer:
     def __call__(self, prepared: Prepared, threads: int, rim_vox: int = 0) -> Candidates:
         """The candidates, best first, of all but the `rim_vox` outermost voxels."""
         voxels, scores = self.cascade.sift(prepared.scan, threads, rim_vox=rim_vox)
-        candidates = Candidates.at_maxima(prepared.shape, voxels, _core.logistic(scores), threads)
-        return candidates.only(candidates.heights >= self.min_height)
+        return Candidates.at_maxima(prepared.shape, voxels, _core.logistic(scores), threads, self.min_height)

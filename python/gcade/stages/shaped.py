@@ -1,7 +1,7 @@
 """Rescoring by the shape of each candidate at its own scale."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -15,8 +15,6 @@ from gcade.stages.prepare import Prepared
 from gcade.stages.propose import Candidates, Proposer
 
 COORDINATES = np.arange(_core.IMAGE_FEATURES, BANK)
-_LARGE_VOX = 10
-_BRIDGE_SHARE = 0.2
 
 
 @cache
@@ -26,30 +24,17 @@ def column_names() -> tuple[str, ...]:
 
 
 def measure(
-    prepared: Prepared, candidates: Candidates, threads: int
+    prepared: Prepared, candidates: Candidates, threads: int, placed: bool = False
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """A row of measures for each peak, and its refined LPS centre."""
+    """A row of measures for each peak, with its coordinates if `placed`, and its refined LPS centre."""
     assert candidates.likelihood is not None
-    rows, centers = _core.describe(prepared.scan, candidates.voxels, candidates.likelihood, candidates.peaks, threads)
-    return rows, prepared.geometry.index_to_world(np.clip(centers, 0, np.subtract(prepared.shape, 1), dtype=np.float64))
+    voxels, likelihood, peaks = candidates.voxels, candidates.likelihood, candidates.peaks
+    return _core.measure(prepared.scan, prepared.geometry, voxels, likelihood, peaks, placed, threads)
 
 
 def coordinates_at(prepared: Prepared, voxels: NDArray[np.integer], threads: int) -> NDArray[np.float32]:
     """The standardised x, y and z of voxels."""
     return cascade_of(()).sample(prepared.scan, COORDINATES, voxels, threads)
-
-
-def _is_lobe(
-    prepared: Prepared, marks: Marks, rows: NDArray[np.float32], mark: int, others: NDArray[np.intp]
-) -> NDArray[np.bool_]:
-    """Large lesions are irregular. A mark beside one is part of it if no background lies on the line between them."""
-    background, core = (rows[:, column_names().index(f"blob/{kind}")] for kind in ("background", "core"))
-    start, ends = (prepared.geometry.world_to_index(marks.centers_mm[chosen]) for chosen in (mark, others))
-    line = np.rint(start + np.linspace(0, 1, 32)[:, None, None] * (ends - start)).astype(np.intp)
-    lowest = prepared.scan.levels[line[..., 0], line[..., 1], line[..., 2]].min(axis=0)
-    floor, top = np.minimum(background[others], background[mark]), np.minimum(core[others], core[mark])
-    larger_vox = np.maximum(marks.diameters_mm[others], marks.diameters_mm[mark]) / prepared.geometry.spacing_mm[0]
-    return np.asarray((larger_vox > _LARGE_VOX) & (lowest - floor > _BRIDGE_SHARE * (top - floor)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +52,10 @@ class ShapeRescorer:
 
     def scored(self, prepared: Prepared, candidates: Candidates, threads: int) -> tuple[Marks, PartTest]:
         """A mark for each candidate, and the test that merging them needs."""
-        rows, centers_mm = measure(prepared, candidates, threads)
-        if self.needs_coordinates():
-            rows = np.hstack([rows, coordinates_at(prepared, candidates.peaks, threads)])
+        rows, centers_mm = measure(prepared, candidates, threads, self.needs_coordinates())
         diameters_mm = diameters_of(self.sizer.predict(rows, threads), prepared.geometry.spacing_mm[0])
         marks = Marks(centers_mm, self.classifier.predict(rows, threads), diameters_mm)
-        return marks, partial(_is_lobe, prepared, marks, rows)
+        return marks, _core.LobeTest(prepared.scan, prepared.geometry, marks, rows)
 
     def suits(self, proposer: object) -> bool:
         """Whether the proposer gives all that is read."""
