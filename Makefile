@@ -17,15 +17,13 @@ demo: install
 test: install $(VENV)/extra-test $(OPTIONAL)
 	$(IN_VENV) pytest
 
-# stubtest gets the stub by itself, or it would check the types of the whole package and of PyTorch again.
 lint: install $(VENV)/extra-lint $(OPTIONAL)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	mkdir -p build/stubs/gcade && cp python/gcade/_core.pyi build/stubs/gcade && touch build/stubs/gcade/__init__.pyi
-	MYPYPATH=build/stubs $(BIN)/stubtest --allowlist .ci/stubtest-allowed.txt gcade._core
+	$(IN_VENV) .ci/stubs
 
 sanitize: $(VENV)/extra-test
 	$(IN_VENV) .ci/sanitize
