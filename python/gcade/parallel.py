@@ -1,5 +1,7 @@
 """Thread counts, and the one function through which all per-case work goes."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections import deque
@@ -8,11 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from gcade import _core
 from gcade.errors import InputError
 from gcade.progress import OnProgress, Progress, quiet
+
+if TYPE_CHECKING:
+    from gcade.cluster.connection import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,7 +25,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 MAX_CASES_AT_ONCE = 8
 """Bounds memory on a machine with many cores: further threads work inside each case."""
-_HEARTBEAT_S = 0.25
+HEARTBEAT_S = 0.25
 """The callback is also called while a long case runs, so that it can cancel."""
 
 
@@ -46,12 +51,22 @@ def map_cases(
     step: str,
     threads: int | None = None,
     progress: OnProgress = quiet,
+    cluster: Cluster | None = None,
+    if_fatal: Callable[[Item], Result] | None = None,
 ) -> Iterator[Result]:
     """Yield `work(case, threads_for_it)` for each case, in order, with a bounded number of cases in flight.
 
     Cases run side by side, so one is read while another is worked on. The last ones share the threads that fall free.
+
+    On a `cluster`, `work` is pickled once and each case with its own task, so `work` should hold nothing that grows
+    with the cases. It may run twice. A case that kills its workers gives `if_fatal(case)`, or else raises InputError.
     """
     threads = thread_count(threads)
+    if cluster is not None:
+        from gcade.cluster.spreading import Spreading
+
+        yield from Spreading(cluster, work, cases, step, progress, if_fatal)
+        return
     workers = max(min(threads, len(cases), MAX_CASES_AT_ONCE), 1)
     waiting = enumerate(cases)
     running: deque[Future[Result]] = deque()
@@ -71,7 +86,7 @@ def map_cases(
             for number, case in islice(waiting, 2 * workers - len(running)):
                 sharing = workers if number < workers else min(workers, len(cases) - number)
                 running.append(pool.submit(in_team, case, threads // sharing))
-            while not wait([running[0]], _HEARTBEAT_S).done:
+            while not wait([running[0]], HEARTBEAT_S).done:
                 progress(Progress(step, done - 1, len(cases)))
             yield running.popleft().result()
             progress(Progress(step, done, len(cases)))

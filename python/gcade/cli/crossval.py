@@ -24,6 +24,7 @@ def command(
     label: data_options.Label = None,
     series: data_options.Series = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Cross-validate a recipe by patient.
 
@@ -55,6 +56,7 @@ def command(
             time_budget_min=time_budget,
             threads=threads,
             work=folder,
+            scheduler=scheduler,
             progress=progress,
         )
         table, numbered = specifications(result), list(enumerate(result.folds, 1))

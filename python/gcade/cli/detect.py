@@ -27,6 +27,7 @@ def command(
     series: data_options.Series = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Find lesions in scans.
 
@@ -59,6 +60,7 @@ def command(
             series=series,
             region=region,
             threads=threads,
+            scheduler=scheduler,
             progress=progress,
         )
     for scan in batch.scans:

@@ -8,6 +8,9 @@ import typer
 DatasetFolder = Annotated[Path, typer.Argument(metavar="DATASET", help="A dataset folder.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by `gcade train`.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use. [default: every core that is allowed]")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the scans over a Dask cluster, as in tcp://head:8786.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Recipe = Annotated[str, typer.Option(help="auto or paper. With PyTorch: hybrid, rpn, curvature-resnet or mip-cnn.")]

@@ -18,6 +18,7 @@ def resumable(output: Path, work: Path | None) -> Iterator[Path]:
     """The user's work folder, or else one beside the output that stays only while there is work to resume."""
     import shutil
 
+    from gcade.cluster import ClusterError
     from gcade.training.work import has_finished_steps
 
     folder = work or output.resolve().with_name(f"{output.resolve().name}.gcade-work")
@@ -28,8 +29,9 @@ def resumable(output: Path, work: Path | None) -> Iterator[Path]:
         print(f"Stopped. The same command carries on from the work in {folder}.", file=sys.stderr)
         raise
     except InputError as error:
-        # Neither a slip in the command that resumes nor a full disk makes the finished steps worthless.
-        if resumed or (isinstance(error.__cause__, OSError) and has_finished_steps(folder)):
+        # Neither a slip in the command that resumes, a full disk nor a lost cluster makes the finished steps worthless.
+        passing = isinstance(error, ClusterError) or isinstance(error.__cause__, OSError)
+        if resumed or (passing and has_finished_steps(folder)):
             print(f"The work so far stays in {folder}.", file=sys.stderr)
         elif work is None:
             shutil.rmtree(folder, ignore_errors=True)
@@ -50,6 +52,7 @@ def command(
     label: data_options.Label = None,
     series: data_options.Series = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a detector from annotated scans.
 
@@ -77,6 +80,7 @@ def command(
             time_budget_min=time_budget,
             threads=threads,
             work=folder,
+            scheduler=scheduler,
             progress=progress,
         )
         detector.save(output)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gcade.cluster import Scheduler, connected
 from gcade.errors import InputError
 from gcade.io import case_name, read_volume
 from gcade.io.findings_csv import status_path
 from gcade.io.names import data_files
 from gcade.io.results import FORMATS, PAGE_ENDING, result_ending
-from gcade.io.results.records import Batch, Detection, ModelIdentity, ScanResult, locate
+from gcade.io.results.records import Batch, Detection, Located, ModelIdentity, ScanResult, locate
 from gcade.parallel import map_cases
 from gcade.progress import OnProgress, quiet
 
@@ -44,6 +45,20 @@ class _Output:
         return self.path
 
 
+@dataclass(frozen=True)
+class _Scan:
+    name: str
+    path: Path
+    region: Path | None
+
+
+@dataclass(frozen=True)
+class _Found:
+    located: Sequence[Located] = ()
+    pictures: list[Picture] = field(default_factory=list)
+    reason: str | None = None
+
+
 def detect_files(
     detector: Detector,
     scans: Sequence[str | os.PathLike[str]],
@@ -53,12 +68,14 @@ def detect_files(
     series: str | None = None,
     region: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    scheduler: Scheduler = None,
     progress: OnProgress = quiet,
 ) -> Batch:
     """Detect in each scan, and write each output in the format that its ending names.
 
     A scan that cannot be read, suited or written has a `refusal` in the result. If every scan has, nothing is written.
-    `region` is a mask of where to search, with `{case}` in its name for each scan's.
+    `region` is a mask of where to search, with `{case}` in its name for each scan's. With a `scheduler`, a Dask client
+    or an address, its workers read the scans and write the files that are for one scan.
     """
     named = _named([Path(scan) for scan in scans])
     files = [_Output(Path(path), result_ending(Path(path)), len(named) > 1) for path in outputs]
@@ -66,29 +83,37 @@ def detect_files(
         raise InputError(f"Each scan needs its own region, so name them as in lungs/{CASE_PLACEHOLDER}.nii.gz.")
     regions = {} if region is None else {name: Path(str(region).replace(CASE_PLACEHOLDER, name)) for name in named}
     _check_outputs(files, named, regions.values())
-    detector.ready()
+    if scheduler is None:
+        detector.ready()
     model = ModelIdentity(detector.identity, detector.recipe, detector.threshold(fp_per_scan))
-    pictures: dict[str, list[Picture]] = {}
+    own_files, pictured = [file for file in files if file.per_scan], any(file.ending == PAGE_ENDING for file in files)
 
-    def work(name: str, threads: int) -> ScanResult:
-        path = named[name]
+    def work(scan: _Scan, threads: int) -> _Found:
+        detector.ready()  # A worker that lacks PyTorch or the device is no reason to refuse a scan.
         try:
-            volume = read_volume(path, series=series, threads=threads)
-            analysis = detector.analyse(volume, threads, fp_per_scan, region=regions.get(name))
+            volume = read_volume(scan.path, series=series, threads=threads)
+            analysis = detector.analyse(volume, threads, fp_per_scan, region=scan.region)
             detection = Detection(volume, analysis.findings, partial(analysis.likelihood, threads), model)
-            for file in files:
-                if file.per_scan:
-                    FORMATS[file.ending].write(file.path_for(name), detection)
-                elif file.ending == PAGE_ENDING:
-                    from gcade.report.findings import finding_pictures
+            for file in own_files:
+                FORMATS[file.ending].write(file.path_for(scan.name), detection)
+            return _Found(locate(volume, analysis.findings), _pictures(detection) if pictured else [])
+        except InputError as error:
+            return _Found(reason=str(error))
+        except MemoryError:
+            return _Found(reason="There is not enough memory for this scan.")
 
-                    pictures[name] = finding_pictures(detection)
-        except (InputError, MemoryError) as error:
-            reason = str(error) if isinstance(error, InputError) else "There is not enough memory for this scan."
-            return ScanResult(name, path, refusal=reason if reason.startswith(str(path)) else f"{path}: {reason}")
-        return ScanResult(name, path, locate(volume, analysis.findings))
+    def if_fatal(scan: _Scan) -> _Found:
+        return _Found(reason="It killed every worker that tried it. Give the workers more memory or fewer threads.")
 
-    batch = Batch(model, list(map_cases(work, list(named), step="Detecting", threads=threads, progress=progress)))
+    items = [_Scan(name, path, regions.get(name)) for name, path in named.items()]
+    with connected(scheduler, [file.path for file in own_files]) as cluster:
+        found = list(
+            map_cases(
+                work, items, step="Detecting", threads=threads, progress=progress, cluster=cluster, if_fatal=if_fatal
+            )
+        )
+    batch = Batch(model, list(map(_result, items, found)))
+    pictures = {name: one.pictures for name, one in zip(named, found, strict=True) if one.reason is None}
     if any(scan.refusal is None for scan in batch.scans):
         for file in files:
             if file.ending == PAGE_ENDING:
@@ -98,6 +123,23 @@ def detect_files(
             elif not file.per_scan:
                 FORMATS[file.ending].write(file.path, batch)
     return batch
+
+
+def _pictures(detection: Detection) -> list[Picture]:
+    from gcade.report.findings import finding_pictures
+
+    return finding_pictures(detection)
+
+
+def _result(scan: _Scan, found: _Found) -> ScanResult:
+    if found.reason is None:
+        return ScanResult(scan.name, scan.path, found.located)
+    reason = found.reason
+    for path in filter(None, (scan.path, scan.region)):
+        reason = reason.replace(str(path.absolute()), str(path))  # A worker knows only absolute paths.
+    return ScanResult(
+        scan.name, scan.path, refusal=reason if reason.startswith(str(scan.path)) else f"{scan.path}: {reason}"
+    )
 
 
 def _named(paths: Sequence[Path]) -> dict[str, Path]:

@@ -44,21 +44,18 @@ def _rescorers(
 ) -> tuple[ShapeRescorer, ...]:
     rows = own_rows(run, proposers, peaks, settings.candidate_rows)
     width = len(_core.measure_names())
-    _, scores = _fit(run, "Candidates: first trees", rows, width, _SCOUT, rows.positive, rows.weights)
+    _, scores = _Binned(run, rows, width).classify("Candidates: first trees", _SCOUT)
     if rows.values.shape[1] > width and run.folds > 1:
-        _, placed = _fit(run, "Candidates: trying coordinates", rows, width + 3, _SCOUT, rows.positive, rows.weights)
+        _, placed = _Binned(run, rows, width + 3).classify("Candidates: trying coordinates", _SCOUT)
         if _loss(rows, placed) < (1 - _COORDINATES_MUST_SAVE) * _loss(rows, scores):
             width, scores = width + 3, placed
     if settings.augmented_views > 1:
         proposers = [replace(proposer, min_height=min_height) for proposer in proposers]
         hardness = np.sqrt(_core.logistic(scores))
         rows = CandidateRows.joined([rows, distorted_rows(run, proposers, rows, hardness, settings.augmented_views)])
-    classifiers, _ = _fit(
-        run, "Candidates: boosting", rows, width, settings.candidate_trees, rows.positive, rows.weights
-    )
-    sizers, _ = _fit(
-        run, "Candidates: sizing", rows, width, _SIZER, np.sqrt(rows.diameters_vox), rows.weights * rows.positive
-    )
+    binned = _Binned(run, rows, width)
+    classifiers, _ = binned.classify("Candidates: boosting", settings.candidate_trees)
+    sizers, _ = binned.fit("Candidates: sizing", _SIZER, np.sqrt(rows.diameters_vox), rows.weights * rows.positive)
     merge_mm = settings.merge_mm(run.preparation.voxel_mm)
     return tuple(
         ShapeRescorer(classifier, sizer, merge_mm) for classifier, sizer in zip(classifiers, sizers, strict=True)
@@ -70,26 +67,33 @@ def _loss(rows: CandidateRows, scores: NDArray[np.float32]) -> float:
     return float((rows.weights * np.square(_core.logistic(scores) - rows.positive)).sum())
 
 
-def _fit(
-    run: Run,
-    step: str,
-    rows: CandidateRows,
-    width: int,
-    trees: TreeSettings,
-    targets: NDArray[np.bool_] | NDArray[np.float64],
-    weights: NDArray[np.float64],
-) -> tuple[list[Ensemble], NDArray[np.float32]]:
-    """An ensemble without each fold, on the first `width` columns, and the rows' out-of-fold scores."""
-    # Trees draw columns a panel at a time, so each panel should mix the families.
-    order = run.rng("columns").permutation(width)
-    table = bin_rows(rows.values[:, order], rows.positive, _BINS, run.threads)
-    folds = np.array([view.fold for view in run.views])[rows.scans]
+class _Binned:
+    """The first `width` columns of the rows, as trees learn from them."""
 
-    def fit(fold: int, threads: int) -> tuple[Ensemble, NDArray[np.float32]]:
-        others = weights * (folds != fold)
-        return fit_trees(
-            table, targets, others if others[rows.positive].any() else weights, trees, run.seed_for(step, fold), threads
-        )
+    def __init__(self, run: Run, rows: CandidateRows, width: int) -> None:
+        # Trees draw columns a panel at a time, so each panel should mix the families.
+        self._run, self._rows, self._order = run, rows, run.rng("columns").permutation(width)
+        self._table = bin_rows(rows.values[:, self._order], rows.positive, _BINS, run.threads)
 
-    ensembles, scores = zip(*run.map(step, fit, range(run.folds)), strict=True)
-    return [ensemble.reading(order) for ensemble in ensembles], np.array(scores)[folds, np.arange(len(folds))]
+    def classify(self, step: str, trees: TreeSettings) -> tuple[list[Ensemble], NDArray[np.float32]]:
+        """As `fit`, for lesions against false candidates."""
+        return self.fit(step, trees, self._rows.positive, self._rows.weights)
+
+    def fit(
+        self,
+        step: str,
+        trees: TreeSettings,
+        targets: NDArray[np.bool_] | NDArray[np.float64],
+        weights: NDArray[np.float64],
+    ) -> tuple[list[Ensemble], NDArray[np.float32]]:
+        """An ensemble without each fold, and the rows' out-of-fold scores."""
+        run, rows = self._run, self._rows
+        folds = np.array([view.fold for view in run.views])[rows.scans]
+
+        def without(fold: int, threads: int) -> tuple[Ensemble, NDArray[np.float32]]:
+            others = weights * (folds != fold)
+            kept = others if others[rows.positive].any() else weights
+            return fit_trees(self._table, targets, kept, trees, run.seed_for(step, fold), threads)
+
+        ensembles, scores = zip(*run.map_here(step, without, range(run.folds)), strict=True)
+        return [one.reading(self._order) for one in ensembles], np.array(scores)[folds, np.arange(len(folds))]

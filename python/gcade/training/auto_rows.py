@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from gcade.stages.propose import Proposer
 from gcade.stages.shaped import coordinates_at, measure
-from gcade.training.candidates import Peaks, candidates_of, choose_rows, require_lesions
+from gcade.training.candidates import Chosen, Peaks, candidates_of, choose_rows, require_lesions
 from gcade.training.run import Run
 from gcade.training.truth import IGNORED
 from gcade.training.views import View
-from gcade.volume import as_point
+from gcade.volume import Point, as_point
 
 _MARGIN_VOX = 1.0
 _RIM_VOX = 10
@@ -44,17 +44,20 @@ class CandidateRows:
 
 
 def _rows(
-    run: Run, view: View, measured: tuple[NDArray[np.float32], NDArray[np.float64]], weights: NDArray[np.float64]
+    run: Run,
+    scan: View,
+    view: View,
+    measured: tuple[NDArray[np.float32], NDArray[np.float64]],
+    weights: NDArray[np.float64],
 ) -> CandidateRows:
-    """Labels candidates by their refined centres. The candidates on one lesion share one lesion's weight."""
+    """Labels the candidates in a view of a scan by their refined centres. Those on one lesion share its weight."""
     values, centers_mm = measured
     labels = view.truth.label(centers_mm, _MARGIN_VOX * run.preparation.voxel_mm)
     _, lesion, counts = np.unique(labels, return_inverse=True, return_counts=True)
     weights, kept = weights / np.where(labels >= 0, counts[lesion], 1), labels != IGNORED
-    if (scan := run.views[view.number]).grid is not None:
-        index = np.rint(scan.geometry.world_to_index(centers_mm)).astype(np.intp)
-        voxels = np.ravel_multi_index(tuple(index.T), scan.shape, mode="clip")
-        values = np.hstack([values, coordinates_at(scan.open(1), voxels, 1)])
+    if scan.grid is not None:
+        whole = scan.open(1)
+        values = np.hstack([values, coordinates_at(whole, whole.nearest(centers_mm), 1)])
     return CandidateRows(
         values[kept],
         np.full(kept.sum(), view.number),
@@ -66,14 +69,13 @@ def _rows(
 
 def own_rows(run: Run, proposers: Sequence[Proposer], peaks: Sequence[Peaks], count: int) -> CandidateRows:
     """Up to `count` of the undistorted scans' candidates. Low ones count too, as there are few false ones."""
-    weights = choose_rows(run, peaks, count)
 
-    def rows_of(view: View, threads: int) -> CandidateRows:
-        chosen = weights[view.number] > 0
-        candidates = candidates_of(run, view, proposers, threads).only(chosen)
-        return _rows(run, view, measure(view.open(threads), candidates, threads), weights[view.number][chosen])
+    def rows_of(chosen: Chosen, threads: int) -> CandidateRows:
+        view = chosen.view
+        candidates = candidates_of(run, view, proposers, threads).only(chosen.peaks)
+        return _rows(run, view, view, measure(view.open(threads), candidates, threads), chosen.weights)
 
-    rows = CandidateRows.joined(run.map("Candidates: measuring", rows_of, run.views))
+    rows = CandidateRows.joined(run.map("Candidates: measuring", rows_of, choose_rows(run, peaks, count)))
     require_lesions(int(rows.positive.sum()))  # refining a centre can move it off a tiny lesion
     return rows
 
@@ -85,28 +87,28 @@ def distorted_rows(
 
     Both kinds of window are alike in size and centring, so being a crop, or at its centre, says nothing.
     """
-    rng = run.rng("windows")
-    lesions = [(view.number, one.center_mm, one.diameter_mm) for view in run.views for one in view.truth.lesions]
-    count = min(count // 2, _MOST_COPIES * len(lesions))
-    places = [lesions[k] for k in np.resize(rng.permutation(len(lesions)), count)]
+    count = min(count // 2, _MOST_COPIES * run.lesions)
+    places = [(view, one.center_mm, one.diameter_mm) for view, one in run.lesions_in_turn("windows", count)]
     sizes_mm = [diameter_mm for _, _, diameter_mm in places]
     if len(false := np.flatnonzero(~own.positive)):
         pull = np.cumsum(own.weights[false] * hardness[false])
         drawn = false[np.searchsorted(pull, (np.arange(count) + 0.5) / count * pull[-1])]
         places += [
-            (own.scans[k], as_point(own.centers_mm[k]), size_mm) for k, size_mm in zip(drawn, sizes_mm, strict=True)
+            (run.views[own.scans[k]], as_point(own.centers_mm[k]), size_mm)
+            for k, size_mm in zip(drawn, sizes_mm, strict=True)
         ]
-    places.sort(key=lambda place: place[0])
+    places.sort(key=lambda place: place[0].number)
 
-    def rows_of(number: int, threads: int) -> CandidateRows:
-        scan, center_mm, size_mm = places[number]
-        view = run.views[scan].window(center_mm, size_mm, run.rng("window", number))
+    def rows_of(item: tuple[int, tuple[View, Point, float]], threads: int) -> CandidateRows:
+        number, (scan, center_mm, size_mm) = item
+        view = scan.window(center_mm, size_mm, run.rng("window", number))
         prepared = view.open(threads)
         candidates = proposers[view.fold](prepared, threads, _RIM_VOX - 4)
         index = np.array(np.unravel_index(candidates.peaks, view.shape))
         candidates = candidates.only(
             np.flatnonzero(np.minimum(index, view.shape[0] - 1 - index).min(axis=0) >= _RIM_VOX)
         )
-        return _rows(run, view, measure(prepared, candidates, threads), np.full(len(candidates.peaks), _COPY_WEIGHT))
+        weights = np.full(len(candidates.peaks), _COPY_WEIGHT)
+        return _rows(run, scan, view, measure(prepared, candidates, threads), weights)
 
-    return CandidateRows.joined(run.map("Candidates: augmenting", rows_of, range(len(places))))
+    return CandidateRows.joined(run.map("Candidates: augmenting", rows_of, list(enumerate(places))))

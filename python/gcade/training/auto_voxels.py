@@ -17,7 +17,15 @@ from gcade.stages.propose import Proposer
 from gcade.training.run import Run
 from gcade.training.truth import lesion_voxels
 from gcade.training.views import View
-from gcade.training.voxels import Choice, VoxelRows, background_rows, lesion_rows, share_of, weighted_quantile
+from gcade.training.voxels import (
+    FEWEST_NEGATIVES,
+    Choice,
+    VoxelRows,
+    background_rows,
+    lesion_rows,
+    share_of,
+    weighted_quantile,
+)
 
 
 def _is_offered(name: str) -> bool:
@@ -39,7 +47,6 @@ _MARGIN_VOX = 1.5
 _MAY_MISS = 0.01
 _ENOUGH_SURVIVAL = 0.006
 _LEAST_REMOVED = 0.3
-_FEWEST_NEGATIVES = 200
 _LEAST_LOGIT = -4.5
 
 
@@ -51,7 +58,7 @@ def train_proposers(run: Run, settings: AutoSettings) -> tuple[Proposer, tuple[P
     def rows_for(step: str, count: int) -> VoxelRows | None:
         margin_mm = _MARGIN_VOX * run.preparation.voxel_mm
         negatives = background_rows(run, step, settings, count, layers, COLUMNS, margin_mm)
-        return VoxelRows.joined([positives(), negatives]) if len(negatives) >= _FEWEST_NEGATIVES else None
+        return VoxelRows.joined([positives(), negatives]) if len(negatives) >= FEWEST_NEGATIVES else None
 
     def next_layer() -> Layer | None:
         name = f"Layer {len(layers) + 1}"
@@ -96,14 +103,12 @@ def _core_rows(run: Run, settings: AutoSettings) -> VoxelRows:
         return choices
 
     # A few lesions alone would be learnt by heart, and the cascade would then reject unseen ones.
-    lesions = [(view, lesion) for view in run.views for lesion in view.truth.lesions]
-    order = np.resize(run.rng("lesion windows").permutation(len(lesions)), copies)
     windows = [
         replace(
             view.window(one.center_mm, one.diameter_mm, run.rng("lesion window", k)),
             truth=replace(view.truth, lesions=(one,)),
         )
-        for k, (view, one) in enumerate(lesions[number] for number in order)
+        for k, (view, one) in enumerate(run.lesions_in_turn("lesion windows", copies))
     ]
     return lesion_rows(run, "Sampling lesions", [*run.views, *windows], cores, COLUMNS)
 
@@ -155,4 +160,4 @@ def _voxel_trees(run: Run, rows: VoxelRows, layers: Sequence[Layer], settings: A
         return Layer(ensemble.reading(COLUMNS), _LEAST_LOGIT, removed)
 
     held_out = range(run.folds) if settings.out_of_fold and run.folds > 1 else ()
-    return tuple(run.map("Voxel trees: boosting", fit, [-1, *held_out]))
+    return tuple(run.map_here("Voxel trees: boosting", fit, [-1, *held_out]))

@@ -40,12 +40,13 @@ def rule_for(case: Case) -> Rule:
 def score_held_out(run: Run, stages: Stages, cases: Sequence[Surveyed]) -> dict[str, HeldOut]:
     """Detect in each case whose fold has stages of its own, and match by the rule that `evaluate` would use."""
 
-    def score(view: View, threads: int) -> HeldOut:
+    def score(item: tuple[View, Rule], threads: int) -> HeldOut:
+        view, rule = item
         candidates = candidates_of(run, view, stages.fold_proposers, threads)
         candidates = candidates.only(candidates.heights >= stages.min_height)
         own = stages.fold_proposers[view.fold], stages.fold_rescorers[view.fold]
         marks = marks_from(run.open(view, threads), *own, candidates, threads)
-        truth, rule = view.truth, rule_for(cases[view.number].case)
+        truth = view.truth
         match = match_marks(
             marks.centers_mm, marks.scores, truth.lesions, truth.excluded, truth.counted_box_mm, rule=rule
         )
@@ -59,9 +60,12 @@ def score_held_out(run: Run, stages: Stages, cases: Sequence[Surveyed]) -> dict[
         ]
         return HeldOut(marks, match, len(candidates.peaks), int(proposed.sum()), np.array(errors_mm, np.float64))
 
-    views = [view for view in run.views if view.fold < len(stages.fold_rescorers)]
-    names = [cases[view.number].case.name for view in views]
-    return dict(zip(names, run.map("Scoring out of fold", score, views), strict=True))
+    held = {
+        one.case.name: (view, rule_for(one.case))
+        for view, one in zip(run.views, cases, strict=True)
+        if view.fold < len(stages.fold_rescorers)
+    }
+    return dict(zip(held, run.map("Scoring out of fold", score, list(held.values())), strict=True))
 
 
 def calibrate(cases: Sequence[HeldOut], scans_worth: float, fp_per_scan: float) -> Calibration:

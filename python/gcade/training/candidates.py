@@ -22,6 +22,16 @@ class Peaks:
     labels: NDArray[np.int32]
 
 
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """The numbers of the `peaks` of one scan to learn from, their labels, and how many of its class each stands for."""
+
+    view: View
+    peaks: NDArray[np.intp]
+    labels: NDArray[np.int32]
+    weights: NDArray[np.float64]
+
+
 def candidates_of(run: Run, view: View, proposers: Sequence[AnyProposer], threads: int) -> Candidates:
     """What the proposer of the scan's fold finds in it, computed once."""
     proposer = proposers[view.fold]
@@ -54,8 +64,8 @@ def require_lesions(candidates_on_lesions: int) -> None:
         )
 
 
-def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float = 0.0) -> list[NDArray[np.float64]]:
-    """A weight for each candidate: 0 if it is left out, else how many of its class it stands for.
+def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float = 0.0) -> list[Chosen]:
+    """Up to `count` candidates, by scan. A scan with none is left out.
 
     Up to half the rows are on lesions. Half the others are the highest false ones, and the rest a random sample.
     """
@@ -73,4 +83,9 @@ def choose_rows(run: Run, peaks: Sequence[Peaks], count: int, min_height: float 
     false = false[np.argsort(-heights[false], kind="stable")]
     count -= draw(false[: count // 2], count)
     draw(false[np.count_nonzero(weights[false]) :], count)
-    return np.split(weights, np.cumsum([len(p.heights) for p in peaks])[:-1])
+    by_scan = np.split(weights, np.cumsum([len(p.heights) for p in peaks])[:-1])
+    return [
+        Chosen(view, chosen, found.labels[chosen], own[chosen])
+        for view, found, own in zip(run.views, peaks, by_scan, strict=True)
+        if len(chosen := np.flatnonzero(own))
+    ]

@@ -5,9 +5,11 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from tempfile import gettempdir
 
 import numpy as np
 
+from gcade.cluster import Scheduler, connected
 from gcade.dataset import Dataset
 from gcade.detector import Detector
 from gcade.errors import InputError
@@ -72,6 +74,7 @@ def crossval(
     time_budget_min: float | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
     progress: OnProgress = quiet,
 ) -> CrossValidation:
     """Train without each fold and detect in it. No patient is split. The other arguments are those of `train`."""
@@ -80,26 +83,39 @@ def crossval(
     if folds < 2:
         raise InputError(f"folds is {folds}; give 2 or more.")
     whole = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False)
-    cases = survey(whole, thread_count(threads), progress)
-    fold_of = assign_folds(cases, folds, seed)
-    if max(fold_of) + 1 < folds:
-        raise InputError(f"{folds} folds need {folds} patients with lesions, but there are {max(fold_of) + 1}.")
-    results = []
-    with work_folder(work) as folder:
-        for fold in range(folds):
+    with connected(scheduler, [work or gettempdir()]) as cluster:
+        cases = survey(whole, thread_count(threads), progress, cluster)
+        fold_of = assign_folds(cases, folds, seed)
+        if max(fold_of) + 1 < folds:
+            raise InputError(f"{folds} folds need {folds} patients with lesions, but there are {max(fold_of) + 1}.")
+        results = []
+        with work_folder(work) as folder:
+            for fold in range(folds):
 
-            def report(step: Progress, fold: int = fold) -> None:
-                progress(replace(step, step=f"Fold {fold + 1}: {step.step}"))
+                def report(step: Progress, fold: int = fold) -> None:
+                    progress(replace(step, step=f"Fold {fold + 1}: {step.step}"))
 
-            held = [one for one, own in zip(cases, fold_of, strict=True) if own == fold]
-            others = whole.subset(one.case.name for one, own in zip(cases, fold_of, strict=True) if own != fold)
-            start = time.perf_counter()
-            detector = train(
-                others, recipe, seed, settings=chosen, device=device, threads=threads, work=folder, progress=report
-            )
-            seconds = time.perf_counter() - start
-            tested = map_cases(partial(_test, detector), held, step="Detecting", threads=threads, progress=report)
-            results.append((detector, {one.case.name: case for one, case in zip(held, tested, strict=True)}, seconds))
+                held = [one for one, own in zip(cases, fold_of, strict=True) if own == fold]
+                others = whole.subset(one.case.name for one, own in zip(cases, fold_of, strict=True) if own != fold)
+                start = time.perf_counter()
+                detector = train(
+                    others,
+                    recipe,
+                    seed,
+                    settings=chosen,
+                    device=device,
+                    threads=threads,
+                    work=folder,
+                    scheduler=cluster,
+                    progress=report,
+                )
+                seconds = time.perf_counter() - start
+                tested = map_cases(
+                    partial(_test, detector), held, step="Detecting", threads=threads, progress=report, cluster=cluster
+                )
+                results.append(
+                    (detector, {one.case.name: case for one, case in zip(held, tested, strict=True)}, seconds)
+                )
     findings = {name: case.findings for _, by_name, _ in results for name, case in by_name.items()}
     evaluation = evaluate(whole, findings, seed=seed, threads=threads)
     done = tuple(Fold(detector, by_name, evaluation.subset(by_name), seconds) for detector, by_name, seconds in results)

@@ -27,7 +27,13 @@ class Costs:
 
 
 def estimate(
-    cases: Sequence[Surveyed], preparation: Preparation, costs: Costs, settings: Settings, folder: Path, threads: int
+    cases: Sequence[Surveyed],
+    preparation: Preparation,
+    costs: Costs,
+    settings: Settings,
+    folder: Path,
+    threads: int,
+    cluster_threads: int,
 ) -> str:
     """The estimate in words. Raises InputError if the prepared scans cannot fit."""
     sizes = [math.prod(preparation.grid(case.geometry, case.scan.shape_zyx)[1]) for case in cases]
@@ -45,10 +51,9 @@ def estimate(
             f"Training needs {_gigabytes(disk)} in {folder}, which has room for {_gigabytes(room)}. "
             f"Name another work folder, {coarser}."
         )
-    seconds = costs.seconds + 1e-9 * (costs.ns_per_voxel * sum(sizes) + _READ_NS_PER_VOXEL * sum(originals))
-    minutes = min(
-        seconds / threads / 60, settings.time_budget_min if isinstance(settings, NeuralSettings) else math.inf
-    )
+    by_case_s = 1e-9 * (costs.ns_per_voxel * sum(sizes) + _READ_NS_PER_VOXEL * sum(originals))
+    seconds = costs.seconds / threads + by_case_s / (min(cluster_threads, len(cases)) or threads)
+    minutes = min(seconds / 60, settings.time_budget_min if isinstance(settings, NeuralSettings) else math.inf)
     in_flight = min(threads, MAX_CASES_AT_ONCE) * _BYTES_PER_VOXEL_IN_FLIGHT * max(*sizes, *originals)
     return (
         f"Training on {len(cases)} cases with {sum(len(case.lesions) for case in cases)} lesions, at "

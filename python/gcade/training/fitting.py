@@ -4,10 +4,13 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from tempfile import gettempdir
 
 import numpy as np
 
 from gcade import __version__, archive
+from gcade.cluster import Scheduler, connected
 from gcade.dataset import Dataset
 from gcade.detector import Detector
 from gcade.model import Model, TrainingRecord, needs_coordinates
@@ -42,6 +45,7 @@ def train(
     time_budget_min: float | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
     progress: OnProgress = quiet,
 ) -> Detector:
     """Train a detector. The same dataset, settings and seed give the same model, whatever the threads.
@@ -51,6 +55,9 @@ def train(
 
     Networks learn on the `device`, and shorten their schedule to end within `time_budget_min` minutes. Their weights
     do depend on the threads and the processor.
+
+    With a `scheduler`, a Dask client or an address, the per-case steps run on its workers. They must see the dataset
+    and the `work` folder under the same paths.
     """
     return fit(
         dataset,
@@ -61,6 +68,7 @@ def train(
         time_budget_min=time_budget_min,
         threads=threads,
         work=work,
+        scheduler=scheduler,
         progress=progress,
     ).detector
 
@@ -76,6 +84,7 @@ def fit(
     preparation: Preparation | None = None,
     threads: int | None = None,
     work: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
     progress: OnProgress = quiet,
 ) -> Fit:
     """As `train`, with the out-of-fold results too. A `preparation` replaces the one chosen from the data.
@@ -84,15 +93,20 @@ def fit(
     """
     started, chosen = time.monotonic(), settings_of(recipe, settings, time_budget_min)
     trainer, seed, threads = TRAINERS[recipe], checked_seed(seed), thread_count(threads)
-    place = find_device(device, recipe) if isinstance(chosen, NeuralSettings) else checked_device(device)
-    cases = survey(dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False), threads, progress)
-    preparation = replace(preparation or trainer.preparation(cases, chosen.voxel_mm), atlases=None)
-    with work_folder(work) as folder:
-        progress(Progress(estimate(cases, preparation, trainer.costs, chosen, folder, threads)))
-        run = start_run(cases, preparation, chosen, folder, seed, threads, progress)
-        run = replace(run, device=place, started=started)
-        stages = trainer.stages(run, chosen)
-        by_name = score_held_out(run, stages, cases)
+    place = (
+        partial(find_device, device, recipe) if isinstance(chosen, NeuralSettings) else partial(checked_device, device)
+    )
+    place()
+    whole = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False)
+    with connected(scheduler, [work or gettempdir()]) as cluster:
+        cases = survey(whole, threads, progress, cluster)
+        preparation = replace(preparation or trainer.preparation(cases, chosen.voxel_mm), atlases=None)
+        with work_folder(work) as folder:
+            workers = len(cluster.slots()) if cluster else 0
+            progress(Progress(estimate(cases, preparation, trainer.costs, chosen, folder, threads, workers)))
+            run = start_run(cases, preparation, chosen, folder, seed, threads, progress, place, cluster)
+            stages = trainer.stages(replace(run, started=started), chosen)
+            by_name = score_held_out(run, stages, cases)
     held_out, held = list(by_name.values()), [one for one in cases if one.case.name in by_name]
     held_worth = sum(one.case.scan_share for one in held)
     errors_mm = np.abs(np.concatenate([case.diameter_errors_mm for case in held_out]))

@@ -13,7 +13,7 @@ from gcade.recipes import PaperSettings
 from gcade.stages.narrow import BANK
 from gcade.stages.pooled import PooledRescorer, pool
 from gcade.stages.propose import Proposer
-from gcade.training.candidates import Peaks, candidates_of, choose_rows, find_peaks, height_for
+from gcade.training.candidates import Chosen, Peaks, candidates_of, choose_rows, find_peaks, height_for
 from gcade.training.paper_voxels import balanced_costs, train_proposer, voxel_columns
 from gcade.training.run import Run
 from gcade.training.stages import Stages
@@ -61,13 +61,13 @@ def _rescorers(
     pooled = (voxel_columns(run, len(proposer.layers))[:, None] * _core.POOLED + np.arange(_core.POOLED)).ravel()
 
     def pooled_rows(step: str, chosen: NDArray[np.intp]) -> Iterator[NDArray[np.float32]]:
-        def work(part: NDArray[np.intp], threads: int) -> NDArray[np.float32]:
-            return pool(run.views[rows.views[part[0]]].open(threads), proposer, pooled, rows.peaks[part], threads)
+        def work(item: tuple[View, NDArray[np.int32]], threads: int) -> NDArray[np.float32]:
+            view, voxels = item
+            return pool(view.open(threads), proposer, pooled, voxels, threads)
 
         by_view = np.split(chosen, np.flatnonzero(np.diff(rows.views[chosen])) + 1)
-        return run.map(
-            step, work, [one[k : k + _ROWS_AT_ONCE] for one in by_view for k in range(0, len(one), _ROWS_AT_ONCE)]
-        )
+        parts = [one[k : k + _ROWS_AT_ONCE] for one in by_view for k in range(0, len(one), _ROWS_AT_ONCE)]
+        return run.map(step, work, [(run.views[rows.views[part[0]]], rows.peaks[part]) for part in parts])
 
     rng = run.rng("pooled edges")
     for_edges = np.sort(
@@ -101,7 +101,7 @@ def _rescorers(
             classifier.reading(pooled), sizer.reading(pooled), settings.merge_mm(run.preparation.voxel_mm)
         )
 
-    return tuple(run.map("Candidates: boosting", fit, range(-1, run.folds)))
+    return tuple(run.map_here("Candidates: boosting", fit, range(-1, run.folds)))
 
 
 def _cost(column: int) -> float:
@@ -116,13 +116,12 @@ def _cost(column: int) -> float:
 
 def _choose(run: Run, settings: PaperSettings, proposer: Proposer, peaks: Sequence[Peaks]) -> _Rows:
     proposers = (proposer,) * run.folds
-    weights = choose_rows(run, peaks, settings.candidate_rows, proposer.min_height)
+    chosen = choose_rows(run, peaks, settings.candidate_rows, proposer.min_height)
 
-    def rows_of(view: View, threads: int) -> tuple[NDArray[np.generic], ...]:
-        voxels = candidates_of(run, view, proposers, threads).peaks
-        chosen = np.flatnonzero(weights[view.number])
-        chosen = chosen[np.argsort(voxels[chosen])]
-        diameters_vox = view.diameters_vox(peaks[view.number].labels[chosen])
-        return np.full(len(chosen), view.number), voxels[chosen], weights[view.number][chosen], diameters_vox
+    def rows_of(one: Chosen, threads: int) -> tuple[NDArray[np.generic], ...]:
+        voxels = candidates_of(run, one.view, proposers, threads).peaks[one.peaks]
+        order = np.argsort(voxels)
+        diameters_vox = one.view.diameters_vox(one.labels[order])
+        return np.full(len(order), one.view.number), voxels[order], one.weights[order], diameters_vox
 
-    return _Rows(*map(np.concatenate, zip(*run.map("Candidates: choosing", rows_of, run.views), strict=True)))
+    return _Rows(*map(np.concatenate, zip(*run.map("Candidates: choosing", rows_of, chosen), strict=True)))

@@ -16,10 +16,16 @@ from gcade.stages.propose import Proposer
 from gcade.training.run import Run
 from gcade.training.truth import lesion_voxels
 from gcade.training.views import View
-from gcade.training.voxels import Choice, VoxelRows, background_rows, lesion_rows, share_of, weighted_quantile
+from gcade.training.voxels import (
+    FEWEST_NEGATIVES,
+    Choice,
+    VoxelRows,
+    background_rows,
+    lesion_rows,
+    share_of,
+    weighted_quantile,
+)
 
-_FEWEST_NEGATIVES = 200
-"""With fewer left, the cascade has done its work."""
 _KEEP_ALL = float(np.finfo(np.float32).min)
 
 
@@ -53,7 +59,7 @@ def train_proposer(run: Run, settings: PaperSettings) -> Proposer:
     def next_layer(stumps: int) -> Layer | None:
         name, positives = f"Layer {len(layers) + 1}", surviving(all_positives(), layers)
         negatives = background_rows(run, f"{name}: sampling", settings, settings.negative_voxels, layers, columns, None)
-        if len(negatives) < _FEWEST_NEGATIVES:
+        if len(negatives) < FEWEST_NEGATIVES:
             return None
         layer = _search_alpha(run, f"{name}: boosting", VoxelRows.joined([positives, negatives]), stumps, settings)
         every_lesion_survives = np.isin(positives.groups, surviving(positives, [layer]).groups).all()
@@ -82,7 +88,7 @@ def _search_alpha(run: Run, step: str, rows: VoxelRows, stumps: int, settings: P
         threshold = weighted_quantile(scores[positive], weights[positive], may_miss)
         return Layer(ensemble, threshold, share_of(weights[~positive], scores[~positive] < threshold))
 
-    return max(run.map(step, layer_for, settings.alphas), key=lambda layer: layer.removed)
+    return max(run.map_here(step, layer_for, settings.alphas), key=lambda layer: layer.removed)
 
 
 def _moved_stump(stump: Ensemble, positives: VoxelRows, may_miss: float) -> Ensemble:

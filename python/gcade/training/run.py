@@ -1,11 +1,13 @@
 """One training run: its prepared scans, and the services that every step uses."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +27,9 @@ from gcade.training.truth import Truth
 from gcade.training.views import View
 from gcade.training.work import Work, digest
 
+if TYPE_CHECKING:
+    from gcade.cluster.connection import Cluster
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,7 +38,9 @@ Result = TypeVar("Result")
 class Run:
     """`views` holds each case as it is, in the dataset's order. With one fold, nothing can be held out.
 
-    `started` is the `time.monotonic()` from which the time budget counts.
+    `started` is the `time.monotonic()` from which the time budget counts. Each machine finds its own `device`.
+
+    A worker's copy has no `views`, since they grow with the dataset: what a case needs goes into its item of `map`.
     """
 
     views: tuple[View, ...]
@@ -43,15 +50,25 @@ class Run:
     seed: int
     threads: int
     progress: OnProgress
-    device: str = "cpu"
+    find_device: Callable[[], str]
+    cluster: Cluster | None = None
     started: float = 0.0
 
-    @property
+    def __getstate__(self) -> dict[str, object]:
+        sent = ("preparation", "scans_worth", "work", "seed", "find_device", "folds", "lesions", "voxels")
+        return {name: getattr(self, name) for name in sent}
+
+    @cached_property
+    def device(self) -> str:
+        """Where networks run."""
+        return self.find_device()
+
+    @cached_property
     def folds(self) -> int:
         """How many folds there are."""
         return 1 + max(view.fold for view in self.views)
 
-    @property
+    @cached_property
     def lesions(self) -> int:
         """How many lesions there are."""
         return sum(len(view.truth.lesions) for view in self.views)
@@ -73,8 +90,17 @@ class Run:
         """A seed for the core."""
         return int(self.rng(purpose, number).integers(2**63))
 
+    def lesions_in_turn(self, purpose: str, count: int) -> list[tuple[View, Lesion]]:
+        """`count` of the lesions, in a shuffled order that repeats."""
+        lesions = [(view, lesion) for view in self.views for lesion in view.truth.lesions]
+        return [lesions[k] for k in np.resize(self.rng(purpose).permutation(len(lesions)), count)]
+
     def map(self, step: str, work: Callable[[Item, int], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """`map_cases` with this run's threads and progress."""
+        """`map_cases` with this run's threads, progress and cluster."""
+        return map_cases(work, items, step=step, threads=self.threads, progress=self.progress, cluster=self.cluster)
+
+    def map_here(self, step: str, work: Callable[[Item, int], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """As `map`, for work on what is in this machine's memory."""
         return map_cases(work, items, step=step, threads=self.threads, progress=self.progress)
 
     def counter(self, step: str, total: int) -> Callable[[int], None]:
@@ -97,14 +123,17 @@ def start_run(
     seed: int,
     threads: int,
     progress: OnProgress,
+    find_device: Callable[[], str],
+    cluster: Cluster | None,
 ) -> Run:
     """Prepare each scan into the work folder, unless it is there already, and register whole scans to atlases."""
     how = archive.as_plain(Preparation, preparation)
     shares = [one.case.scan_share for one in cases]
     folds = training_folds(cases, settings.folds, seed)
 
-    def prepare(number: int, threads: int) -> View:
-        one = cases[number]
+    def prepare(item: tuple[int, int, Surveyed], threads: int) -> View:
+        find_device()  # A worker that lacks PyTorch should not show only after the networks have learnt.
+        number, fold, one = item
         key = digest(one.scan.content_hash, one.scan_hash, repr(one.geometry), how)
         file = folder / "scans" / f"{key}.levels"
         geometry, shape = preparation.grid(one.geometry, one.scan.shape_zyx)
@@ -112,7 +141,7 @@ def start_run(
             if not file.exists():
                 _write(file, preparation.resample(one.case.read_volume(threads), threads)[0])
             truth = Truth(one.lesions, one.excluded, one.case.counted_box_mm, geometry, shape)
-            view = View(number, folds[number], file, geometry, shape, truth)
+            view = View(number, fold, file, geometry, shape, truth)
             region = preparation.region(view.levels(), geometry, one.case.read_region(threads), threads)
         except InputError as error:
             raise InputError(f"{one.case.name}: {error}") from error
@@ -123,9 +152,12 @@ def start_run(
             _write(region_file, region)
         return replace(view, region_file=region_file)
 
-    views = tuple(map_cases(prepare, range(len(cases)), step="Preparing scans", threads=threads, progress=progress))
+    items = list(zip(range(len(cases)), folds, cases, strict=True))
+    views = tuple(
+        map_cases(prepare, items, step="Preparing scans", threads=threads, progress=progress, cluster=cluster)
+    )
     key = digest(repr(settings), seed, shares, [_identity(view) for view in views])
-    run = Run(views, preparation, sum(shares), Work(folder, key), seed, threads, progress)
+    run = Run(views, preparation, sum(shares), Work(folder, key), seed, threads, progress, find_device, cluster)
     placed = isinstance(settings, BoostedSettings) and settings.coordinates and min(shares) >= 1
     return _with_coordinates(run) if placed else run
 

@@ -1,8 +1,11 @@
 """The first pass over a dataset: check every case, and note what the later choices need."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,9 @@ from gcade.parallel import map_cases
 from gcade.progress import OnProgress, Progress
 from gcade.stages.intensity import landmarks_of
 from gcade.volume import Geometry, Volume
+
+if TYPE_CHECKING:
+    from gcade.cluster.connection import Cluster
 
 _DIRECTIONS = np.array([step for step in np.ndindex(3, 3, 3) if step != (1, 1, 1)], dtype=np.float64) - 1
 _DIRECTIONS /= np.sqrt(np.square(_DIRECTIONS).sum(axis=1, keepdims=True))
@@ -46,9 +52,13 @@ def scan_hash(volume: Volume) -> str:
     return hashlib.sha256(str(array.shape).encode() + (sample(array).astype("<f4") + 0).tobytes()).hexdigest()
 
 
-def survey(dataset: Dataset, threads: int, progress: OnProgress) -> list[Surveyed]:
+def survey(dataset: Dataset, threads: int, progress: OnProgress, cluster: Cluster | None = None) -> list[Surveyed]:
     """Raises one InputError with every error in the dataset."""
-    results = list(map_cases(_survey_case, dataset.cases, step="Checking cases", threads=threads, progress=progress))
+    results = list(
+        map_cases(
+            _survey_case, dataset.cases, step="Checking cases", threads=threads, progress=progress, cluster=cluster
+        )
+    )
     problems = check_dataset(dataset, [summary for summary, _ in results])
     raise_errors(problems)
     for problem in problems[:_MAX_WARNINGS]:

@@ -12,6 +12,8 @@ from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
 from gcade.training.views import View
 
+FEWEST_NEGATIVES = 200
+"""With fewer left, the cascade has done its work."""
 _ENOUGH_ROWS = 5000
 
 
@@ -66,10 +68,10 @@ def lesion_rows(
     layers: Sequence[Layer] = (),
 ) -> VoxelRows:
     """The rows of the voxels that `choose` picks in each view; every positive choice is a group of its own."""
-    cascade = cascade_of(layers)
 
-    def rows_of(place: int, threads: int) -> VoxelRows:
-        view = views[place]
+    def rows_of(item: tuple[int, View], threads: int) -> VoxelRows:
+        place, view = item
+        cascade = cascade_of(layers)
         choices = choose(view, run.rng(step, place))
         counts = [len(choice.voxels) for choice in choices]
         groups = [(place << 20) + k if choice.positive else BACKGROUND for k, choice in enumerate(choices)]
@@ -80,7 +82,7 @@ def lesion_rows(
             np.full(sum(counts), view.fold, np.int8),
         )
 
-    return VoxelRows.joined(run.map(step, rows_of, [k for k, view in enumerate(views) if view.truth.lesions]))
+    return VoxelRows.joined(run.map(step, rows_of, [(k, view) for k, view in enumerate(views) if view.truth.lesions]))
 
 
 def background_rows(
@@ -97,15 +99,13 @@ def background_rows(
     Scattered samples would touch every block, so they come from a share of the blocks, which grows as survivors thin
     out. Nothing is kept between layers: the earlier layers run again on just the voxels drawn.
     """
-    total = sum(view.voxels for view in run.views)
-    survival = survival_of(layers)
+    total, survival = run.voxels, survival_of(layers)
     visited = settings.visited_voxels * min(max(0.02 / max(survival, 1e-9), 0.25), 4)
     block_share = min(visited / total, 1)
     voxel_share = min(count / max(block_share * total * survival, 1), 1)
-    cascade = cascade_of(layers)
 
     def rows_of(view: View, threads: int) -> VoxelRows:
-        prepared, rng = view.open(threads), run.rng(step, view.number)
+        cascade, prepared, rng = cascade_of(layers), view.open(threads), run.rng(step, view.number)
         voxels, _ = cascade.sift(prepared.scan, threads, block_share, voxel_share, int(rng.integers(2**63)))
         # A scan unlike the others may let far more through than its share.
         choice = Choice.of(voxels.astype(np.intp), 16 + int(8 * count * view.voxels / total), rng)

@@ -5,30 +5,21 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, cast
 
-import gcade
-from gcade import _core, archive
+from gcade import archive
+from gcade.cluster.installation import code_digest
 from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
 
 Record = TypeVar("Record")
 
 
-@cache
-def _code() -> bytes:
-    """Work done by other code is stale too."""
-    package = Path(gcade.__file__).parent
-    files = sorted([*package.rglob("*.py"), Path(_core.__file__)])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
-
-
 def digest(*parts: object) -> str:
-    """A file name for the result of these plain values and arrays."""
-    return hashlib.sha256(_code() + archive.pack(parts)).hexdigest()[:32]
+    """A file name for the result of these plain values and arrays. Work done by other code is stale too."""
+    return hashlib.sha256(code_digest().encode() + archive.pack(parts)).hexdigest()[:32]
 
 
 @dataclass(frozen=True)

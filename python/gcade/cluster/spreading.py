@@ -1,0 +1,151 @@
+"""One map over cases, on a cluster."""
+
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pkgutil import resolve_name
+from typing import Any, Generic
+from uuid import uuid4
+
+from distributed import KilledWorker
+
+from gcade import __version__
+from gcade.cluster import ClusterError
+from gcade.cluster.connection import Cluster
+from gcade.cluster.installation import code_digest
+from gcade.cluster.parcel import Parcel
+from gcade.cluster.worker import Outcome, Task, stop
+from gcade.parallel import HEARTBEAT_S, Item, Result
+from gcade.progress import OnProgress, Progress
+
+_TASKS_PER_THREAD = 4
+_TASK_S, _MOST_CASES_PER_TASK = 1.0, 256
+"""A task costs Dask milliseconds, so quick cases go in bundles."""
+_STOP_S = 30.0
+
+
+class Spreading(Generic[Item, Result]):
+    """The arguments are those of `map_cases`."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        work: Callable[[Item, int], Result],
+        cases: Sequence[Item],
+        step: str,
+        progress: OnProgress,
+        if_fatal: Callable[[Item], Result] | None,
+    ) -> None:
+        self._cluster, self._work, self._cases = cluster, Parcel.of(work).content, cases
+        self._step, self._progress, self._if_fatal = step, progress, if_fatal
+        self._key, self._turns = uuid4().hex, count()
+        self._running: deque[tuple[range, Any]] = deque()
+        self._sent = self._done = 0
+        self._seconds, self._idle = 0.0, False
+
+    def __iter__(self) -> Iterator[Result]:
+        self._report()
+        self._share()
+        try:
+            while self._done < len(self._cases):
+                self._top_up()
+                numbers, future = self._running[0]
+                if not self._has_ended(future):
+                    continue
+                for result in self._one_by_one(numbers) if _was_killed(future) else self._results(future):
+                    self._done += 1
+                    yield result
+                    self._report()
+                self._running.popleft()
+        finally:
+            if self._done < len(self._cases):
+                self._stop()
+
+    def _report(self) -> None:
+        self._progress(Progress(self._step, self._done, len(self._cases)))
+
+    def _share(self) -> None:
+        """As the result of a task, which the scheduler can repeat. Scattered data would be lost with its worker."""
+        self._shared = self._cluster.submit(bytes, self._work)
+
+    def _top_up(self) -> None:
+        threads = max(len(self._cluster.slots()), 1)
+        while (left := len(self._cases) - self._sent) and len(self._running) < _TASKS_PER_THREAD * threads:
+            affordable = int(_TASK_S * self._done / self._seconds) if self._seconds else 1
+            size = max(min(affordable, left // (2 * threads), _MOST_CASES_PER_TASK), 1)
+            self._running.append(self._send(range(self._sent, self._sent + size)))
+            self._sent += size
+
+    def _send(self, numbers: range) -> tuple[range, Any]:
+        # A local function is pickled whole, so the scheduler needs no gcade, and a worker without one can say so.
+        def run(*arguments: object) -> object:
+            try:
+                entry = resolve_name("gcade.cluster.worker:run")
+            except (ImportError, AttributeError):
+                return None
+            return entry(*arguments)
+
+        task = pickle.dumps(Task(self._key, Parcel.of([self._cases[k] for k in numbers]), self._cluster.tokens))
+        return numbers, self._cluster.submit(run, code_digest(), self._shared, task, turn=next(self._turns))
+
+    def _has_ended(self, future: Any) -> bool:
+        """Waits for a heartbeat at most."""
+        with self._cluster.asking(), suppress(TimeoutError):
+            future.exception(HEARTBEAT_S)
+            return True
+        was_idle, self._idle = self._idle, not self._cluster.slots()
+        if self._idle and not was_idle:
+            self._progress(Progress(f"The scheduler at {self._cluster.address} has no workers. Waiting for some."))
+        self._report()
+        return False
+
+    def _results(self, future: Any) -> tuple[Result, ...]:
+        if future.status == "error":
+            raise future.exception()
+        with self._cluster.asking():
+            content = future.result()
+        if content is None:
+            raise ClusterError(
+                f"A worker has no gcade, or another build than this one ({__version__}). "
+                "Install the same wheel on every machine, and start the workers again."
+            )
+        outcome: Outcome = pickle.loads(content)
+        if outcome.error is not None:
+            raise outcome.error from outcome.cause
+        self._seconds += outcome.seconds
+        return outcome.results
+
+    def _one_by_one(self, numbers: range) -> Iterator[Result]:
+        """Dask blames all the tasks of a worker that dies, so a case is at fault only if it kills when it is alone."""
+        for _, future in self._running:
+            self._wait(future)
+        for number in numbers:
+            self._share()
+            _, future = self._send(range(number, number + 1))
+            self._wait(future)
+            if not _was_killed(future):
+                yield from self._results(future)
+            elif self._if_fatal is not None:
+                yield self._if_fatal(self._cases[number])
+            else:
+                files = "".join(f", {path}," for path in sorted(Parcel.of(self._cases[number]).sizes)[:1])
+                raise ClusterError(
+                    f"{self._step}: number {number + 1} of {len(self._cases)}{files} killed every worker that tried "
+                    "it. Give the workers more memory or fewer threads, or leave the case out."
+                )
+
+    def _wait(self, future: Any) -> None:
+        while not self._has_ended(future):
+            pass
+
+    def _stop(self) -> None:
+        client = self._cluster.client
+        with suppress(ClusterError), self._cluster.asking():
+            client.cancel([future for _, future in self._running])
+            client.run(stop, self._key, on_error="ignore", callback_timeout=_STOP_S)
+
+
+def _was_killed(future: Any) -> bool:
+    return bool(future.status == "error") and isinstance(future.exception(), KilledWorker)
