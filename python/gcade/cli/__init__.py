@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import warnings
 from importlib import import_module
 
 import typer
@@ -50,8 +49,6 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback()(_root)
     # NumPy's BLAS would start a thread per core, which spins while the core works. Nothing here needs it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # These warn of every irregular file, where gcade either copes or refuses in its own words.
-    warnings.filterwarnings("ignore", category=UserWarning, module=r"(pydicom|highdicom|openpyxl)\b")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:

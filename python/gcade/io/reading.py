@@ -10,6 +10,7 @@ import numpy as np
 from isal import isal_zlib
 
 from gcade.errors import InputError
+from gcade.io.silence import silence
 
 Record = TypeVar("Record")
 
@@ -23,7 +24,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: any UTF-8 
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong while parsing `path` as a `kind` into one InputError that names the file."""
     try:
-        with np.errstate(all="ignore"):  # the results are checked instead
+        # The libraries warn of every irregular file, where gcade either copes or refuses in its own words.
+        with np.errstate(all="ignore"), silence():
             yield
     except InputError as error:
         if str(error).startswith(str(path)):

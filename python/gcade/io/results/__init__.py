@@ -7,6 +7,7 @@ from typing import Any
 
 from gcade.errors import InputError
 from gcade.io.names import ending_of
+from gcade.io.silence import silence
 from gcade.io.volumes import WRITABLE_ENDINGS
 
 
@@ -23,7 +24,8 @@ class Format:
     def write(self, path: Path, content: Any) -> None:
         """Write the file, whole or not at all."""
         module, _, function = self.writer.rpartition(".")
-        getattr(import_module(module, __name__), function)(path, content)
+        with silence():  # a DICOM result repeats the irregular values of its images
+            getattr(import_module(module, __name__), function)(path, content)
 
 
 PAGE_ENDING = ".html"
