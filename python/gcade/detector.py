@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gcade import model_file
 from gcade.errors import InputError
@@ -17,14 +18,17 @@ from gcade.findings import Finding, Findings
 from gcade.io.atomic import atomic_path
 from gcade.model import Model, TrainingRecord, marks_from
 from gcade.nets.devices import checked_device, find_device
-from gcade.parallel import thread_count
+from gcade.parallel import map_cases, thread_count
+from gcade.progress import OnProgress, quiet
 from gcade.stages.propose import Candidates
 from gcade.volume import Geometry, Volume, as_point
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-    Scan: TypeAlias = Volume | sitk.Image | str | os.PathLike[str]
+    Scan: TypeAlias = Volume | sitk.Image | NDArray[Any] | str | os.PathLike[str]
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,24 +115,52 @@ class Detector:
         return self.model.calibration.threshold(fp_per_scan)
 
     def detect(
-        self, scan: Scan, threads: int | None = None, fp_per_scan: float | None = None, *, region: Scan | None = None
+        self,
+        scan: Scan,
+        threads: int | None = None,
+        fp_per_scan: float | None = None,
+        *,
+        geometry: Geometry | None = None,
+        region: Scan | None = None,
+        progress: OnProgress = quiet,
     ) -> Findings:
         """Up to 100 marks, best first. A scan that the model cannot suit raises InputError.
 
-        `region` is a mask on any grid. Marks lie only where it is above 0, and it replaces a model's lung extraction.
+        An array [z, y, x] needs its `geometry`. `region` is a mask on any grid, or an array on the scan's. Marks lie
+        only where it is above 0, and it replaces a model's lung extraction.
         """
-        return self.analyse(scan, threads, fp_per_scan, region=region).findings
+        return self.analyse(scan, threads, fp_per_scan, geometry=geometry, region=region, progress=progress).findings
 
     def analyse(
-        self, scan: Scan, threads: int | None = None, fp_per_scan: float | None = None, *, region: Scan | None = None
+        self,
+        scan: Scan,
+        threads: int | None = None,
+        fp_per_scan: float | None = None,
+        *,
+        geometry: Geometry | None = None,
+        region: Scan | None = None,
+        progress: OnProgress = quiet,
     ) -> Analysis:
         """As `detect`, with the voxel likelihood too."""
         model, threads, threshold = self.model, thread_count(threads), self.threshold(fp_per_scan)
-        device, volume = self.ready(), _as_volume(scan, threads)
-        mask = None if region is None else _as_volume(region, threads)
-        prepared = replace(model.preparation(volume, threads, mask), device=device)
-        candidates = model.proposer(prepared, threads)
-        marks = marks_from(prepared, model.proposer, model.rescorer, candidates, threads)
+
+        def step(name: str, work: Callable[[], Result]) -> Result:
+            """On another thread if there is a callback, so that this one is free to call it."""
+            if progress is quiet:
+                return work()
+            (result,) = map_cases(lambda *_: work(), [name], step=name, threads=threads, progress=progress)
+            return result
+
+        device = self.ready()
+        volume = step("Reading the scan", lambda: _as_volume(scan, geometry, threads))
+        prepared = step(
+            "Preparing the scan",
+            lambda: replace(model.preparation(volume, threads, _as_mask(region, volume, threads)), device=device),
+        )
+        candidates = step("Proposing candidates", lambda: model.proposer(prepared, threads))
+        marks = step(
+            "Scoring candidates", lambda: marks_from(prepared, model.proposer, model.rescorer, candidates, threads)
+        )
         columns = marks.centers_mm, model.calibration.probabilities(marks.scores).tolist(), marks.diameters_mm.tolist()
         findings = tuple(
             Finding(as_point(center_mm), probability, diameter_mm, probability >= threshold)
@@ -137,7 +169,11 @@ class Detector:
         return Analysis(findings, volume, candidates, prepared.geometry, prepared.shape)
 
 
-def _as_volume(scan: Scan, threads: int) -> Volume:
+def _as_volume(scan: Scan, geometry: Geometry | None, threads: int) -> Volume:
+    if isinstance(scan, np.ndarray) and geometry is not None:
+        return Volume(scan, geometry)
+    if geometry is not None:
+        raise InputError(f"geometry goes with a NumPy array, not with a {type(scan).__name__}. Leave it out.")
     if isinstance(scan, Volume):
         return scan
     if isinstance(scan, str | os.PathLike):
@@ -147,6 +183,17 @@ def _as_volume(scan: Scan, threads: int) -> Volume:
     if hasattr(scan, "GetSpacing"):
         return Volume.from_sitk(scan)
     raise InputError(
-        f"A scan is a path, a SimpleITK image or a gcade.Volume, not {type(scan).__name__}. "
-        "Give an array its geometry: gcade.Volume(array, gcade.Geometry(spacing_mm=(x, y, z)))."
+        f"A scan is a path, a SimpleITK image, a gcade.Volume or a NumPy array, and this {type(scan).__name__} does "
+        "not say where its voxels lie. Give an array its geometry: geometry=gcade.Geometry(spacing_mm=(x, y, z))."
     )
+
+
+def _as_mask(region: Scan | None, volume: Volume, threads: int) -> Volume | None:
+    if not isinstance(region, np.ndarray):
+        return None if region is None else _as_volume(region, None, threads)
+    if region.shape != volume.array.shape:
+        raise InputError(
+            f"The region has shape {region.shape}, and the scan {volume.array.shape}. "
+            "Give a mask on another grid as gcade.Volume(array, geometry)."
+        )
+    return Volume(region, volume.geometry)

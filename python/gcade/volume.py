@@ -128,6 +128,8 @@ class Volume:
             raise InputError(f"The array has shape {array.shape}; a volume needs three axes [z, y, x], none empty.")
         if array.dtype.kind not in "buif":
             raise InputError(f"The array holds {array.dtype}; a volume needs real numbers.")
+        if not isinstance(self.geometry, Geometry):
+            raise InputError(f"The geometry is {self.geometry!r}; give a gcade.Geometry(spacing_mm=(x, y, z)).")
         object.__setattr__(self, "array", array)
 
     def require_finite(self) -> None:
@@ -175,6 +177,7 @@ class Volume:
         resampler.SetOutputSpacing(geometry.spacing_mm)
         resampler.SetOutputDirection(geometry.direction)
         resampler.SetNumberOfThreads(threads)
+        resampler.SetNumberOfWorkUnits(threads)  # ITK starts a thread for each
         return Volume(sitk.GetArrayFromImage(resampler.Execute(self.to_sitk())), geometry)
 
     def reoriented(self) -> Volume:

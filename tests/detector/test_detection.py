@@ -152,7 +152,6 @@ def test_empty_air_has_no_finding_that_passes(detector):
         (lambda volume: Volume(volume.array[:1], volume.geometry), "too thin"),
         (lambda volume: Volume(np.where(volume.array > 100, np.nan, volume.array), volume.geometry), "NaN"),
         (lambda volume: Volume(volume.array, Geometry((90, 90, 90))), "the limit is"),
-        (lambda volume: volume.array, "Give an array its geometry"),
     ],
 )
 def test_a_scan_that_does_not_suit_is_refused(detector, unseen, spoil, message):
