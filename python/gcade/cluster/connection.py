@@ -28,26 +28,20 @@ class Cluster:
 
     def __init__(self, client: Any, tokens: tuple[str, ...]) -> None:
         self.client, self.tokens, self.address = client, tokens, str(client.scheduler.address)
-        self._slots: list[str] = []
-        self._counted = -math.inf
+        self._threads, self._counted = 0, -math.inf
 
-    def slots(self) -> list[str]:
-        """A worker's address for each thread of the cluster. Workers come and go."""
+    def threads(self) -> int:
+        """How many all the workers have. Workers come and go."""
         if time.monotonic() - self._counted > _RECOUNT_S:
             with self.asking():
-                threads = self.client.nthreads()
-            turns = range(max(threads.values(), default=0))
-            self._slots = [address for turn in turns for address, count in threads.items() if turn < count]
-            self._counted = time.monotonic()
-        return self._slots
+                self._threads, self._counted = sum(self.client.nthreads().values()), time.monotonic()
+        return self._threads
 
-    def submit(self, function: Callable[..., object], *arguments: object, turn: int = 0) -> Any:
-        """Dask's future. Workers take turns, since Dask would pile tasks on the one that holds their shared input."""
-        slots = self.slots()
-        place = {"workers": slots[turn % len(slots)], "allow_other_workers": True} if slots else {}
+    def submit(self, function: Callable[..., object], *arguments: object) -> Any:
+        """Dask's future."""
         with self.asking(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *arguments, key=f"gcade-{uuid4().hex}", **place)
+            return self.client.submit(function, *arguments, key=f"gcade-{uuid4().hex}")
 
     @contextmanager
     def asking(self) -> Iterator[None]:

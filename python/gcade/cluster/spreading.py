@@ -4,12 +4,11 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 from pkgutil import resolve_name
 from typing import Any, Generic
 from uuid import uuid4
 
-from distributed import KilledWorker
+from distributed import KilledWorker, Variable
 
 from gcade import __version__
 from gcade.cluster import ClusterError
@@ -40,14 +39,17 @@ class Spreading(Generic[Item, Result]):
     ) -> None:
         self._cluster, self._work, self._cases = cluster, Parcel.of(work).content, cases
         self._step, self._progress, self._if_fatal = step, progress, if_fatal
-        self._key, self._turns = uuid4().hex, count()
+        self._key = f"gcade-{uuid4().hex}"
         self._running: deque[tuple[range, Any]] = deque()
         self._sent = self._done = 0
         self._seconds, self._idle = 0.0, False
 
     def __iter__(self) -> Iterator[Result]:
         self._report()
-        self._share()
+        # The scheduler keeps what the tasks share. Scattered, it would die with its worker, and draw all tasks there.
+        with self._cluster.asking():
+            shared: Any = Variable(self._key, self._cluster.client)  # type: ignore[no-untyped-call]
+            shared.set(self._work)
         try:
             while self._done < len(self._cases):
                 self._top_up()
@@ -60,18 +62,16 @@ class Spreading(Generic[Item, Result]):
                     self._report()
                 self._running.popleft()
         finally:
-            if self._done < len(self._cases):
-                self._stop()
+            with suppress(ClusterError), self._cluster.asking():
+                if self._done < len(self._cases):
+                    self._stop()
+                shared.delete()
 
     def _report(self) -> None:
         self._progress(Progress(self._step, self._done, len(self._cases)))
 
-    def _share(self) -> None:
-        """As the result of a task, which the scheduler can repeat. Scattered data would be lost with its worker."""
-        self._shared = self._cluster.submit(bytes, self._work)
-
     def _top_up(self) -> None:
-        threads = max(len(self._cluster.slots()), 1)
+        threads = max(self._cluster.threads(), 1)
         while (left := len(self._cases) - self._sent) and len(self._running) < _TASKS_PER_THREAD * threads:
             affordable = int(_TASK_S * self._done / self._seconds) if self._seconds else 1
             size = max(min(affordable, left // (2 * threads), _MOST_CASES_PER_TASK), 1)
@@ -88,14 +88,14 @@ class Spreading(Generic[Item, Result]):
             return entry(*arguments)
 
         task = pickle.dumps(Task(self._key, Parcel.of([self._cases[k] for k in numbers]), self._cluster.tokens))
-        return numbers, self._cluster.submit(run, code_digest(), self._shared, task, turn=next(self._turns))
+        return numbers, self._cluster.submit(run, code_digest(), task)
 
     def _has_ended(self, future: Any) -> bool:
         """Waits for a heartbeat at most."""
         with self._cluster.asking(), suppress(TimeoutError):
             future.exception(HEARTBEAT_S)
             return True
-        was_idle, self._idle = self._idle, not self._cluster.slots()
+        was_idle, self._idle = self._idle, not self._cluster.threads()
         if self._idle and not was_idle:
             self._progress(Progress(f"The scheduler at {self._cluster.address} has no workers. Waiting for some."))
         self._report()
@@ -122,7 +122,6 @@ class Spreading(Generic[Item, Result]):
         for _, future in self._running:
             self._wait(future)
         for number in numbers:
-            self._share()
             _, future = self._send(range(number, number + 1))
             self._wait(future)
             if not _was_killed(future):
@@ -142,8 +141,8 @@ class Spreading(Generic[Item, Result]):
 
     def _stop(self) -> None:
         client = self._cluster.client
-        with suppress(ClusterError), self._cluster.asking():
-            client.cancel([future for _, future in self._running])
+        client.cancel([future for _, future in self._running])
+        with suppress(TimeoutError):
             client.run(stop, self._key, on_error="ignore", callback_timeout=_STOP_S)
 
 

@@ -9,18 +9,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from socket import gethostname
+from threading import Lock
 from typing import Any
+
+from distributed import Variable
 
 from gcade.cluster import ClusterError
 from gcade.cluster.installation import code_digest
 from gcade.cluster.parcel import Parcel, size_of
 from gcade.errors import InputError
 from gcade.parallel import map_cases
-from gcade.progress import Progress
 
 _running: list[str] = []
 _stopped: set[str] = set()
-_work_of = lru_cache(1)(pickle.loads)
+_fetching = Lock()
+_FETCH_S = 600
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,13 @@ class Outcome:
     cause: OSError | None = None
 
 
-def run(code: str, work: bytes, task: bytes) -> bytes | None:
+def run(code: str, task: bytes) -> bytes | None:
     """The pickled outcome, or None if the caller's `code` is another gcade, whose pickles may not even load."""
     if code != code_digest():
         return None
-    own, outcome, start = pickle.loads(task), Outcome(), time.perf_counter()
+    own, outcome = pickle.loads(task), Outcome()
 
-    def carry_on(progress: Progress) -> None:
+    def carry_on(*_: object) -> None:
         if own.key in _stopped:
             raise CancelledError
 
@@ -56,8 +59,12 @@ def run(code: str, work: bytes, task: bytes) -> bytes | None:
     try:
         with suppress(CancelledError):
             _require_shared(own)
+            with _fetching:
+                carry_on()
+                work = _work_of(own.key)
+            start = time.perf_counter()
             # Dask runs a task on each of the worker's threads, so a task has one.
-            results = tuple(map_cases(_work_of(work), own.cases.open(), step="", threads=1, progress=carry_on))
+            results = tuple(map_cases(work, own.cases.open(), step="", threads=1, progress=carry_on))
             outcome = Outcome(results, time.perf_counter() - start)
     except InputError as error:
         outcome = Outcome(error=error, cause=error.__cause__ if isinstance(error.__cause__, OSError) else None)
@@ -71,6 +78,11 @@ async def stop(key: str) -> None:
     _stopped.add(key)
     while key in _running:
         await asyncio.sleep(0.02)
+
+
+@lru_cache(4)
+def _work_of(key: str) -> Any:
+    return pickle.loads(Variable(key).get(_FETCH_S))  # type: ignore[no-untyped-call]
 
 
 def _require_shared(task: Task) -> None:

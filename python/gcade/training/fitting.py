@@ -102,8 +102,8 @@ def fit(
         cases = survey(whole, threads, progress, cluster)
         preparation = replace(preparation or trainer.preparation(cases, chosen.voxel_mm), atlases=None)
         with work_folder(work) as folder:
-            workers = len(cluster.slots()) if cluster else 0
-            progress(Progress(estimate(cases, preparation, trainer.costs, chosen, folder, threads, workers)))
+            spread = cluster.threads() if cluster else 0
+            progress(Progress(estimate(cases, preparation, trainer.costs, chosen, folder, threads, spread)))
             run = start_run(cases, preparation, chosen, folder, seed, threads, progress, place, cluster)
             stages = trainer.stages(replace(run, started=started), chosen)
             by_name = score_held_out(run, stages, cases)
