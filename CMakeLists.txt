@@ -117,5 +117,8 @@ if(GCADE_PYTHON)
     cpp/bindings/stages.cpp
   )
   target_link_libraries(_core PRIVATE gcade_core)
+  if(GCADE_SANITIZE)
+    target_compile_options(_core PRIVATE -O0)  # The bindings have no hot loops, and compile twice as fast.
+  endif()
   install(TARGETS _core DESTINATION gcade COMPONENT python)
 endif()
