@@ -125,7 +125,7 @@ class ResnetSettings(NeuralSettings):
     """Curvature candidates and ResNet-18, from the retraining paper."""
 
     voxel_mm: Voxel | None = 1.0
-    widths: Annotated[Widths, Len(5, 5)] = (16, 32, 48, 64, 96)
+    widths: Annotated[Widths, Len(5, 5)] = (16, 32, 48, 48, 64)
     schedule: Schedule = Schedule(6000, 64)
 
 

@@ -35,7 +35,7 @@ class _Residual(nn.Module):
         nn.init.zeros_(last.get_parameter("1.weight"))
         self.branch = nn.Sequential(*_rectified(*inner), last)
         # A stride of 2 through a kernel of 1 would drop seven voxels in eight.
-        self.shortcut = nn.Identity() if stride == 1 else _conv(inputs, outputs, stride, stride)
+        self.shortcut = nn.Identity() if (stride, inputs) == (1, outputs) else _conv(inputs, outputs, stride, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.relu_(self.branch(x).add_(self.shortcut(x)))
@@ -70,11 +70,15 @@ class Net(nn.Module):
 
 
 def _resnet(widths: Sequence[int], side: int) -> Net:
-    """A stem, and a stage of two basic blocks for each further width. Four stages make ResNet-18."""
-    body = _rectified(_conv(1, widths[0], 4, 2))
-    for inputs, outputs in pairwise(widths):
-        body += [_Residual(inputs, outputs, (3, 3), 2), _Residual(outputs, outputs, (3, 3))]
-    return Net([*body, nn.Flatten()], nn.Linear(widths[-1] * (side >> len(widths)) ** 3, ANSWERS))
+    """A stem, and a stage of two basic blocks for each further width. Four stages make ResNet-18.
+
+    Only the first two stages halve the cube: on 2^3 voxels, oneDNN's bfloat16 convolution gives wrong gradients.
+    """
+    body, side = _rectified(_conv(1, widths[0], 4, 2)), side // 2
+    for (inputs, outputs), stride in zip(pairwise(widths), (2, 2, 1, 1), strict=False):
+        body += [_Residual(inputs, outputs, (3, 3), stride), _Residual(outputs, outputs, (3, 3))]
+        side //= stride
+    return Net([*body, nn.Flatten()], nn.Linear(widths[-1] * side**3, ANSWERS))
 
 
 def _rpn(widths: Sequence[int], side: int) -> Net:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Final, Literal
 
 import numpy as np
 from annotated_types import Ge, Le, Len
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 Widths = Annotated[tuple[Annotated[int, Ge(1), Le(512)], ...], Len(2, 5)]
 Weights = dict[str, NDArray[np.float32]]
-Side = Annotated[int, Ge(8), Le(64)]
 
-STRIP_SIDE = 16
+
+STRIP_SIDE: Final = 16
 """The side of the patch that the projection network sees."""
 CELL_VOX, REACH_VOX = 4, 21
 """The region proposal network answers once for each cell, and looks this far beyond it."""
@@ -32,7 +32,7 @@ class Architecture:
 
     family: Literal["resnet", "rpn", "strip"]
     widths: Widths
-    side: Side = STRIP_SIDE
+    side: Literal[16, 24, 32] = STRIP_SIDE
 
 
 @dataclass(frozen=True, eq=False)

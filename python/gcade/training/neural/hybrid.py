@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from gcade.training.run import Run
 from gcade.training.stages import Stages
 from gcade.training.views import View, random_scale, random_turn
 
-_SIDE = 24
+_SIDE: Final = 24
 _SHIFT_VOX, _SIZE_ERROR = 0.7, 0.15
 
 

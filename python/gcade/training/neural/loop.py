@@ -81,8 +81,9 @@ def _train(
     last_saved = started
     while done < 1:
         run.progress(Progress(name, int(done * steps), steps))
+        rate = schedule.learning_rate * (_annealed(done + 0.5 / steps) if schedule.anneal else 1)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * (_annealed(done + 0.5 / steps) if schedule.anneal else 1)
+            group["lr"] = rate
         rng = run.rng(f"{name} step", step)
         batch = draws(step, rng)
         lessons = [teacher(draws.places, place, plain, rng) for place, plain in batch]

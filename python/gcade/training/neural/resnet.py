@@ -1,6 +1,7 @@
 """The `curvature-resnet` recipe."""
 
 from functools import partial
+from typing import Final
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from gcade.training.run import Run
 from gcade.training.stages import Stages
 from gcade.training.views import View
 
-_SIDE = 32
+_SIDE: Final = 32
 _SHIFT_VOX, _SCALES = 4.0, (0.85, 1.15)
 
 
