@@ -117,6 +117,8 @@ if(GCADE_PYTHON)
     cpp/bindings/stages.cpp
   )
   target_link_libraries(_core PRIVATE gcade_core)
+  # Most of the time of each file goes into pybind11's own templates.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   if(GCADE_SANITIZE)
     target_compile_options(_core PRIVATE -O0)  # The bindings have no hot loops, and compile twice as fast.
   endif()

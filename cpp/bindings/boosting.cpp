@@ -1,14 +1,9 @@
-#include "bindings/arrays.h"
+#include "bindings/views.h"
 #include "boost/stumps.h"
 #include "boost/trees.h"
 
 namespace gcade {
 namespace {
-
-Matrix matrix_of(const Array<float>& rows) {
-  require(rows.ndim() == 2, "rows must have two axes");
-  return {rows.data(), rows.shape(0), rows.shape(1)};
-}
 
 template <class T>
 const T* one_per_row(const Array<T>& values, int64_t rows) {

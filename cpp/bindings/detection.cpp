@@ -1,4 +1,5 @@
 #include "bindings/scan.h"
+#include "bindings/views.h"
 #include "describe/describe.h"
 #include "detect/evaluate.h"
 #include "detect/maxima.h"
@@ -23,11 +24,6 @@ StridedVolume strided(const py::array& array) {
             {array.strides(0), array.strides(1), array.strides(2)}};
   }
   throw py::type_error("the core does not read this data type");
-}
-
-SparseView sparse(const Index& shape, const Array<int32_t>& voxels, const Array<float>& values) {
-  require(voxels.size() == values.size(), "there must be one value per voxel");
-  return {shape, voxels.data(), values.data(), voxels.size()};
 }
 
 }  // namespace
@@ -98,16 +94,6 @@ void bind_detection(py::module_& module) {
       });
 
   module.def("measure_names", &measure_names);
-  module.def("describe", [](const HeldScan& held, const Array<int32_t>& voxels, const Array<float>& values,
-                            const Array<int32_t>& peaks, int threads) {
-    Array<float> rows({peaks.size(), static_cast<py::ssize_t>(measure_names().size())}),
-        centres({peaks.size(), py::ssize_t{3}});
-    without_gil([&, map = sparse(held.scan.levels.shape, voxels, values), out = rows.mutable_data(),
-                 at = centres.mutable_data()] {
-      describe(held.scan.levels, map, peaks.data(), peaks.size(), out, at, threads);
-    });
-    return py::make_tuple(rows, centres);
-  });
   module.def("smooth", [](Index shape, const Array<int32_t>& voxels, const Array<float>& values, int threads) {
     return to_array(without_gil([&, map = sparse(shape, voxels, values)] { return smooth(map, threads); }));
   });

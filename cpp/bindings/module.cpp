@@ -17,6 +17,7 @@ void bind_projections(py::module_&);
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compiled core of gcade. Private; _core.pyi has the signatures.";
   module.attr("SIMD") = gcade::kernels().name;
+  module.def("forked", &gcade::forked);
   pybind11::class_<gcade::Team>(module, "Team")
       .def(pybind11::init<int>())
       .def("join", &gcade::Team::join)

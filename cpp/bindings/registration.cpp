@@ -1,16 +1,14 @@
 #include <cstring>
 
 #include "bindings/arrays.h"
-#include "register/coordinates.h"
+#include "register/pyramid.h"
 #include "register/tree_mrf.h"
 
 namespace gcade {
 namespace {
 
-using registration::Field;
 using registration::Grid;
 using registration::kLabels;
-using registration::Vec;
 
 // A copy of an array [z, y, x], or of one [z, y, x, k] where each Voxel is k numbers.
 template <class Voxel, class Number>
@@ -29,17 +27,6 @@ Array<Level> block_means(const Array<Level>& levels, int step, int threads) {
   return Array<Level>(means.sides, means.values.data());
 }
 
-Array<float> standard_coordinates(const Array<Level>& scan, const std::vector<Array<Level>>& images,
-                                  const std::vector<Array<float>>& offsets, int mrf_levels, int threads) {
-  require(images.size() == offsets.size(), "give offsets for each atlas");
-  std::vector<registration::Atlas> atlases;
-  for (size_t i = 0; i < images.size(); ++i) atlases.push_back({to_grid<Level>(images[i]), to_grid<Vec>(offsets[i])});
-  const auto image = to_grid<Level>(scan);
-  const Field field =
-      without_gil([&] { return registration::standard_coordinates(image, atlases, mrf_levels, threads); });
-  return Array<float>(std::array{field.sides[0], field.sides[1], field.sides[2], 3}, &field.values[0].z);
-}
-
 // The MRF's two steps by themselves, for the tests: each node's parent and its label.
 auto label_grid(const Array<float>& tissue, const Array<uint16_t>& costs, uint16_t weight) {
   const auto nodes = to_grid<float>(tissue);
@@ -56,9 +43,7 @@ auto label_grid(const Array<float>& tissue, const Array<uint16_t>& costs, uint16
 }  // namespace
 
 void bind_registration(py::module_& module) {
-  module.attr("COORDINATE_STEP") = registration::kNodeStep;
   module.def("block_means", &block_means);
-  module.def("standard_coordinates", &standard_coordinates);
   module.def("label_grid", &label_grid);
 }
 

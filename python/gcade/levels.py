@@ -32,15 +32,10 @@ def to_levels(
 
     Sampling is trilinear, or with `cubic` tricubic (Catmull-Rom), whose overshoot is clipped to the same ends.
     """
-    shape = resampled_shape(array.shape, step)
+    shape = _core.resampled_shape(array.shape, step)
     if (voxels := shape[0] * shape[1] * shape[2]) > MAX_VOXELS:
         raise InputError(f"The volume would have {voxels:,} voxels; the limit is {MAX_VOXELS:,}. Crop it.")
     result = _core.resample(as_core_type(array), step, shape, intensities, levels, threads, cubic)
     if result is None:
         raise InputError("The volume has voxels that are NaN or infinite. Give them the background's value.")
     return result
-
-
-def resampled_shape(shape: Sequence[int], step: Sequence[float]) -> tuple[int, ...]:
-    """The grid starts at the first voxel's centre and ends within half a step of the last one's."""
-    return tuple(int((length - 1) / each + 0.5) + 1 for length, each in zip(shape, step, strict=True))

@@ -5,45 +5,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gcade import _core
 from gcade.volume import Volume
 
-AIR_HU = -1024
+AIR_HU = _core.AIR_HU
 """The lowest value that CT measures. Anything lower is noise, or padding outside the reconstructed circle."""
 
-PADDING_HU = -1500
+PADDING_HU = _core.PADDING_HU
 """Scanners pad with this or less, whether or not the header says so."""
 
 _WRAPPED_PADDING_HU = 50_000  # a negative padding value that was stored as unsigned
-_SAMPLES_PER_AXIS = 32
 
 
 def sample(array: NDArray[Any]) -> NDArray[Any]:
     """An even grid of 32 to 63 voxels along each axis, or all of a shorter one."""
-    return array[tuple(slice(None, None, max(length // _SAMPLES_PER_AXIS, 1)) for length in array.shape)]
+    return array[tuple(slice(None, None, _core.sample_step(length)) for length in array.shape)]
 
 
 def is_hounsfield(volume: Volume) -> bool:
-    """Whether the volume is CT in Hounsfield units.
-
-    A stated modality other than CT settles it. Otherwise the intensities do: only Hounsfield units have air or fat
-    well below zero. MR, PET, rescaled CT and CT stored with an offset have neither, and signed maps (phase,
-    subtraction) reach as far below air as they like.
-    """
-    if volume.modality not in (None, "CT"):
-        return False
-    values = sample(volume.array).astype(np.float32)
-    above_floor = values[values > values.min()]
-
-    def share(low: float, high: float, among: NDArray[np.float32] = above_floor) -> float:
-        return float(np.count_nonzero((among >= low) & (among < high)) / max(among.size, 1))
-
-    if share(-np.inf, -50) < 0.001 and share(-AIR_HU - 150, -AIR_HU + 150) * above_floor.size > 0.1 * values.size:
-        return False  # tissue lies near 1024, and only the padding is negative
-    air = share(AIR_HU - 200, -400, above_floor if values.min() <= PADDING_HU else values)
-    if air > 0.001:
-        return share(-np.inf, AIR_HU - 200) < 0.2 * air
-    fat = share(-200, -30, values)
-    return fat > 0 if volume.modality == "CT" else fat > 0.02 and share(-200, 400, values) > 0.9
+    """Whether the volume is CT in Hounsfield units, by its stated modality and its intensities."""
+    return _core.is_hounsfield(sample(volume.array), volume.modality or "")
 
 
 def replace_padding(volume: Volume) -> None:

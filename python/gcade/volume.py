@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gcade import _core
 from gcade.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,8 +20,7 @@ Point = tuple[float, float, float]
 
 MAX_COORDINATE_MM = 1e6
 """A kilometre: a place or size beyond it is damage or wrong units."""
-DIRECTION_TOLERANCE = 2e-3
-"""How far the index axes may be from unit length and from right angles. Scanners round them to a few digits."""
+DIRECTION_TOLERANCE = _core.DIRECTION_TOLERANCE
 
 
 def as_point(values: ArrayLike) -> Point:
@@ -182,15 +181,6 @@ class Volume:
 
     def reoriented(self) -> Volume:
         """A view whose x, y and z index axes run as nearly as they can towards left, posterior and superior."""
-        direction = np.reshape(self.geometry.direction, (3, 3))
-        order = list(max(permutations(range(3)), key=lambda axes: np.abs(direction[(0, 1, 2), axes]).sum()))
-        signs = np.where(direction[(0, 1, 2), order] < 0, -1, 1)
-        first_xyz = np.zeros(3)
-        first_xyz[order] = np.where(signs < 0, np.array(self.array.shape[::-1])[order] - 1, 0)
-        array = self.array.T.transpose(order)[:: signs[0], :: signs[1], :: signs[2]].T
-        geometry = Geometry(
-            as_point(np.take(self.geometry.spacing_mm, order)),
-            as_point(self.geometry.index_to_world(first_xyz[::-1])),
-            tuple((direction[:, order] * signs).ravel().tolist()),
-        )
-        return replace(self, array=array, geometry=geometry)
+        fields, axes, flipped = _core.reorient(self.geometry, self.array.shape)
+        array = np.flip(self.array.transpose(axes), tuple(axis for axis in range(3) if flipped[axis]))
+        return replace(self, array=array, geometry=Geometry(*fields))

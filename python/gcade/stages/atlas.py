@@ -6,7 +6,6 @@ the same for the atlases and for the scans that are registered to them.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,13 +16,9 @@ from gcade import _core
 from gcade.errors import InputError
 
 MAX_ATLASES = 5
-FINEST_MM = 5.0
-"""Atlases are patient images, and a model keeps them no finer than this."""
 MAX_ATLAS_VOXELS = 1 << 24
 MAX_OFFSET_MM = 1e6
-MRF_LEVELS = 2
-
-_CORNER_VOX = -0.5
+MRF_LEVELS = _core.MRF_LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +36,7 @@ class CoordinateGrid:
 def _block_vox(voxel_mm: float) -> int:
     if not 0.001 <= voxel_mm <= 1000:
         raise InputError(f"voxel_mm is {voxel_mm}; standardised coordinates need voxels of 0.001 to 1000 mm.")
-    return math.ceil(FINEST_MM / voxel_mm)
+    return _core.atlas_block_vox(voxel_mm)
 
 
 def make_atlas(levels: NDArray[np.int16], voxel_mm: float, threads: int) -> NDArray[np.int16]:
@@ -86,8 +81,10 @@ class Atlases:
         centered = cls(tuple(images), tuple(offset.astype(np.float32).reshape(-1, 1, 1, 1) for offset in to_centers_mm))
         offsets_mm = []
         for image in images:
-            standard_mm = centered._register(image, atlas_mm, MRF_LEVELS, threads)
-            own_mm = (np.indices(standard_mm.shape[1:])[::-1] * _core.COORDINATE_STEP + _CORNER_VOX) * atlas_mm
+            standard_mm, first_vox, step_vox = _core.locate(
+                image, atlas_mm, 1, images, centered.offsets_mm, MRF_LEVELS, threads
+            )
+            own_mm = (np.indices(standard_mm.shape[1:])[::-1] * step_vox + first_vox) * atlas_mm
             offsets_mm.append(np.ascontiguousarray(standard_mm - own_mm, np.float32))
         return cls(centered.images, tuple(offsets_mm))
 
@@ -96,14 +93,6 @@ class Atlases:
     ) -> CoordinateGrid:
         """Register a scan to each atlas and average. With `mrf_levels=0` the registration is affine."""
         block_vox = _block_vox(voxel_mm)
-        values = self._register(make_atlas(levels, voxel_mm, threads), block_vox * voxel_mm, mrf_levels, threads)
-        return CoordinateGrid(values, _CORNER_VOX, float(block_vox * _core.COORDINATE_STEP))
-
-    def _register(
-        self, image: NDArray[np.int16], atlas_mm: float, mrf_levels: int, threads: int
-    ) -> NDArray[np.float32]:
-        # The core works in atlas voxels, on vectors in z, y, x order that lie along the last axis.
-        scale = np.float32(atlas_mm)
-        offsets = [np.moveaxis(offsets_mm[::-1], 0, -1) / scale for offsets_mm in self.offsets_mm]
-        field = _core.standard_coordinates(image, self.images, offsets, mrf_levels, threads)
-        return np.ascontiguousarray(np.moveaxis(field, -1, 0)[::-1] * scale)
+        return CoordinateGrid(
+            *_core.locate(levels, voxel_mm, block_vox, self.images, self.offsets_mm, mrf_levels, threads)
+        )
