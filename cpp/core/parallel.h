@@ -11,6 +11,9 @@ namespace gcade {
 // The first exception that a task throws stops the remaining tasks and is thrown again here.
 void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>& task);
 
+// Whether this process is a fork that has run no new program, also where the fork came before gcade was loaded.
+bool forked();
+
 // Callers that work side by side on a budget of threads. Between `join` and `leave`, a caller's parallel loops take
 // no more than an even share of it, and throw std::runtime_error between tasks once the team is cancelled.
 class Team {

@@ -1,9 +1,9 @@
 """Running PyTorch fast, and without disturbing a program that uses it too."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from threading import get_ident
 
 import numpy as np
 import torch
@@ -16,18 +16,21 @@ from gcade.errors import InputError
 from gcade.nets.architectures import Net, Normed, build
 from gcade.nets.network import Architecture
 
-_FIRST_PROCESS = os.getpid()
+_calls: list[tuple[int, int]] = []
+"""Those in progress: the thread, and the host's count. A new thread starts from the count that was set last."""
 
 
 @contextmanager
 def using_threads(threads: int) -> Iterator[None]:
     """PyTorch's thread pool does not survive a fork, so a forked child works on one thread."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads if os.getpid() == _FIRST_PROCESS else 1)
+    own, calls = torch.get_num_threads(), _calls.copy()
+    _calls.append(call := (get_ident(), calls[0][1] if calls else own))
+    torch.set_num_threads(1 if _core.forked() else threads)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(own if call in calls else call[1])  # a nested call goes back to the outer one's
+        _calls.remove(call)
 
 
 @cache
