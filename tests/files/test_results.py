@@ -37,13 +37,16 @@ class Brightest:
     def threshold(self, fp_per_scan=None):
         return 0.95 if fp_per_scan == 0 else 0.5
 
-    def analyse(self, volume, threads=None, fp_per_scan=None):
+    def ready(self):
+        return "cpu"
+
+    def analyse(self, volume, threads=None, fp_per_scan=None, region=None):
         if volume.modality == "MR":
             raise InputError("The scan is MR.")
         marks = [(tuple(brightest_mm(volume).tolist()), 0.9, 7.0), (volume.geometry.origin_mm, 0.1, 3.0)]
         return SimpleNamespace(
             findings=[Finding(*mark, mark[1] >= self.threshold(fp_per_scan)) for mark in marks],
-            likelihood=lambda: Volume((volume.array > 0).astype(np.float32), volume.geometry),
+            likelihood=lambda threads: Volume((volume.array > 0).astype(np.float32), volume.geometry),
         )
 
 
@@ -195,7 +198,7 @@ def test_own_findings_in_a_dicom_folder_are_not_annotations(tmp_path):
 
 @pytest.mark.parametrize(("names", "code"), [(["a.nii"], 0), (["absent.nii", "a.nii"], 2)])
 def test_the_exit_code_tells_of_refusals(tmp_path, monkeypatch, run, names, code):
-    monkeypatch.setattr("gcade.detector.Detector.load", lambda _: Brightest())
+    monkeypatch.setattr("gcade.detector.Detector.load", lambda *_: Brightest())
     write(tmp_path / "a.nii", ct())
     result = run("detect", "model.gcade", *(tmp_path / name for name in names), "-o", tmp_path / "found.csv")
     assert (result[0], "a: 1 finding\n" in result[1], "absent.nii" in result[2]) == (code, True, code == 2)

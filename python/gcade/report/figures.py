@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from matplotlib.figure import Figure
 
 from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
+from gcade.io.silence import silence
 from gcade.report.page import data_uri
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
@@ -25,7 +25,7 @@ FORMATS = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {}}
 
 @contextmanager
 def _style() -> Iterator[None]:
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(
             {
@@ -79,8 +79,7 @@ def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None
 def figure_uri(figure: Figure) -> str:
     """The figure as an SVG data URI."""
     content = io.BytesIO()
-    with _style():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
+    with _style(), silence():  # of missing glyphs: the browser draws the text, in its own fonts
         figure.savefig(content, format="svg", metadata=FORMATS[".svg"])
     return data_uri(content.getvalue(), "image/svg+xml")
 
@@ -90,5 +89,5 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     ending = Path(path).suffix.lower()
     if ending not in FORMATS:
         raise InputError(f"Cannot save a figure as {path}: the name must end in one of {', '.join(FORMATS)}.")
-    with _style(), atomic_path(path) as scratch:
+    with _style(), silence(), atomic_path(path) as scratch:
         figure.savefig(scratch, metadata=FORMATS[ending])
