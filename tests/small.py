@@ -13,3 +13,15 @@ def as_toml(settings):
         return "{" + as_toml(value).replace("\n", ", ") + "}" if isinstance(value, dict) else str(value)
 
     return "\n".join(f"{name} = {spelled(value)}" for name, value in settings.items())
+
+
+NEURAL = {
+    "hybrid": {**SETTINGS["auto"], "schedule": {"steps": 80, "batch": 16}},
+    "rpn": {"schedule": {"steps": 160, "batch": 4}},
+    "curvature-resnet": {"schedule": {"steps": 150, "batch": 16}},
+    "mip-cnn": {"schedule": {"steps": 400, "batch": 32}},
+}
+
+
+def phantom_kind(recipe):
+    return "angiogram" if recipe == "mip-cnn" else "chest"

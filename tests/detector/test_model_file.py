@@ -1,4 +1,3 @@
-import copy
 import io
 import json
 import zipfile
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 import gcade
 from gcade import archive, model_file
 from gcade.phantoms import chest
+from rewriting import rewritten
 
 
 @pytest.fixture(scope="module", params=["auto", "paper"])
@@ -106,37 +106,12 @@ def test_a_missing_model_is_named(tmp_path):
         gcade.Detector.load(tmp_path / "nothing.gcade")
 
 
-def places(node, path=()):
-    yield path
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield from places(node[key], (*path, key))
-
-
-NUMBERS = [0, -1, 1, 7, 8, 243, 246, 300, 50_000, 2**31 - 1, 2**70, 0.5, -1e30, 1e300]
-
-
 @settings(max_examples=250)
 @given(data=st.data())
 def test_any_rewritten_model_is_refused_or_runs(content, load, data):
     """A rewritten zip has right checksums, so only validation stands between it and the core."""
-    manifest = copy.deepcopy(archive.unpack(content))
-    *parents, key = data.draw(
-        st.sampled_from([path for path in places(manifest) if path and "record" not in path[:-1]])
-    )
-    holder = manifest
-    for parent in parents:
-        holder = holder[parent]
-    if isinstance(array := holder[key], np.ndarray):
-        with np.errstate(all="ignore"):
-            array.flat[data.draw(st.integers(0, array.size - 1))] = np.float64(
-                data.draw(st.sampled_from([*NUMBERS, np.nan]))
-            ).astype(array.dtype)
-        holder[key] = data.draw(st.sampled_from([array, array, array.ravel()[:-1], array[None], array.view("i2")]))
-    else:
-        holder[key] = data.draw(st.sampled_from([*NUMBERS, None, "text", [], {}, True]))
     with suppress(gcade.InputError):
-        detector = load(archive.pack(manifest))
+        detector = load(rewritten(content, data))
         if detector.model.preparation.voxel_mm >= 0.5:
             for finding in detector.detect(chest(0, size=0.15).volume):
                 assert np.isfinite([*finding.center_mm, finding.diameter_mm]).all()

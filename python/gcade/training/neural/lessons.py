@@ -44,7 +44,7 @@ class Cutter:
     def crop(self, places: Places, place: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """The first index, and the one past the last, of a box that the place is seen in: often a small one.
 
-        Lesions and negatives then lie as often near an edge, so that edges say nothing even where lesions come in crops.
+        Lesions and negatives then both lie near edges, so that an edge says nothing where lesions come in crops.
         """
         shape, center = self.levels(places.scans[place]).shape, places.centers[place]
         if rng.random() > _CROP_SHARE:
@@ -72,7 +72,7 @@ class Cutter:
         plain: bool,
         rng: np.random.Generator,
     ) -> Lesson:
-        """A cube with one answer, whose middle is `shift` from the place. `matrix` leads from its axes to the scan's."""
+        """A cube with one answer, whose middle is `shift` from the place. `matrix` turns and scales it."""
         scan, label, center = places.scans[place], places.labels[place], places.centers[place] + shift
         affine = cube_affine(matrix, center, side)
         distortion = Distortion(affine) if plain else Distortion.random(affine, rng)
