@@ -7,7 +7,9 @@ from gcade.phantoms import write_dataset
 
 def local_cluster(folder, workers):
     """A scheduler and workers of one thread on loopback. A worker that dies is started again."""
-    distributed, dask = pytest.importorskip("distributed"), pytest.importorskip("dask")
+    import dask
+    import distributed
+
     # A task may outlive one worker. Dask's default of three would only make the tests slower.
     with dask.config.set({"distributed.scheduler.allowed-failures": 1}):
         return distributed.LocalCluster(

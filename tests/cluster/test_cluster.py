@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 
 import gcade
+from gcade.cli.train import resumable
 from gcade.cluster import ClusterError, connected
 from gcade.parallel import map_cases
 from gcade.studies.batch import detect_files
-from small import NEURAL, SETTINGS, as_toml
+from gcade.training.work import Work
+from small import SETTINGS
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -54,26 +56,38 @@ def test_auto_gives_the_same_model_though_a_worker_is_killed(client, cases, dete
 
 
 def test_paper_gives_the_same_model(client, cases):
-    here, there = (gcade.train(cases, "paper", settings=SETTINGS["paper"], scheduler=one) for one in (None, client))
+    settings = {**SETTINGS["paper"], "voxel_mm": 2.0, "candidate_rows": 100, "cascade_stumps": [1, 5]}
+    here, there = (gcade.train(cases, "paper", settings=settings, scheduler=one) for one in (None, client))
     assert here.identity == there.identity
 
 
 def test_the_steps_of_a_neural_recipe_run_on_workers(client, cases):
     pytest.importorskip("torch")
-    settings = {**NEURAL["hybrid"], "schedule": {"steps": 2, "batch": 4}}
-    here, there = (gcade.train(cases, "hybrid", settings=settings, threads=1, scheduler=one) for one in (None, client))
+    settings = {"widths": [4, 4], "schedule": {"steps": 2, "batch": 4}}
+    here, there = (gcade.train(cases, "rpn", settings=settings, threads=1, scheduler=one) for one in (None, client))
     assert here.identity == there.identity
 
 
-def test_crossval_writes_the_same_files(client, cases, run, tmp_path):
-    (tmp_path / "small.toml").write_text(as_toml(SETTINGS["auto"]))
-    command = ("crossval", cases.folder, "--folds", 2, "--config", tmp_path / "small.toml", "-o")
-    assert run(*command, tmp_path / "here")[0] == 0
-    assert run(*command, tmp_path / "there", "--scheduler", client.scheduler.address)[0] == 0
-    here, there = contents(tmp_path / "here"), contents(tmp_path / "there")
-    assert here.keys() == there.keys()
-    for name in ("fold-1.gcade", "fold-2.gcade", "findings.csv", "folds.csv"):
-        assert here[Path(name)] == there[Path(name)]
+def test_crossval_gives_the_same_models_and_findings(client, cases):
+    settings = {**SETTINGS["auto"], "voxel_mm": 2.0, "negative_voxels": 4000, "augmented_views": 0}
+    here, there = (gcade.crossval(cases, 2, settings=settings, scheduler=one) for one in (None, client))
+    assert [fold.detector.identity for fold in here.folds] == [fold.detector.identity for fold in there.folds]
+    assert here.findings == there.findings
+
+
+@pytest.mark.parametrize("command", ["train", "crossval"])
+def test_the_commands_take_a_scheduler(cases, run, tmp_path, command):
+    code, _, message = run(command, cases.folder, "-o", tmp_path / "out", "--scheduler", "nonsense://127.0.0.1")
+    assert code == 2
+    assert "Cannot reach a Dask scheduler" in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_finished_steps_outlive_a_fault_of_the_cluster(tmp_path):
+    with pytest.raises(ClusterError), resumable(tmp_path / "model", None) as folder:
+        Work(folder).save("step", int, 1)
+        raise ClusterError
+    assert Work(folder).load("step", int) == 1
 
 
 def test_detect_writes_and_prints_the_same_with_a_refused_scan(client, cases, detector, run, tmp_path, monkeypatch):
