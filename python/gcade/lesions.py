@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gcade.volume import Point, Volume, as_point
 
@@ -63,12 +63,15 @@ class Lesion:
 
     def contains(self, points_mm: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which LPS points [n, 3] fall in a painted voxel, or in the sphere where nothing is painted."""
-        if self.mask is None:
-            return self.in_sphere(points_mm)
-        index_zyx = np.floor(self.mask.geometry.world_to_index(points_mm) + 0.5).astype(np.int64)
-        inside = np.asarray(((index_zyx >= 0) & (index_zyx < self.mask.array.shape)).all(axis=-1))
-        inside[inside] = self.mask.array[tuple(index_zyx[inside].T)]
-        return inside
+        return self.in_sphere(points_mm) if self.mask is None else in_mask(self.mask, points_mm)
+
+
+def in_mask(mask: Volume, points_mm: ArrayLike) -> NDArray[np.bool_]:
+    """Which LPS points [n, 3] fall in a voxel that is above 0."""
+    index_zyx = np.floor(mask.geometry.world_to_index(points_mm) + 0.5).astype(np.int64)
+    inside = np.asarray(((index_zyx >= 0) & (index_zyx < mask.array.shape)).all(axis=-1))
+    inside[inside] = mask.array[tuple(index_zyx[inside].T)] > 0
+    return inside
 
 
 def _ball_diameter_mm(volume_mm3: float) -> float:

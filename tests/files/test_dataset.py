@@ -65,6 +65,40 @@ def test_a_missing_mask_is_not_a_negative(tmp_path):
         dataset.cases[2].read_lesions()
 
 
+def test_regions_are_paired_however_they_are_spelt(tmp_path):
+    files = {f"images/{name}.nii.gz": ct() for name in ("a", "b", "c", "c_mask", "d")}
+    files |= {f"Regions/{name}": MASK for name in ("a_MASK.nrrd", "b-lungs.mha", "c_mask.nii.gz", "e.nii.gz")}
+    dataset = Dataset.open(build(tmp_path, files | {"Regions/d.png": ""}))
+    regions = {case.name: case.region.name for case in dataset.cases if case.region}
+    assert regions == {"a": "a_MASK.nrrd", "b": "b-lungs.mha", "c_mask": "c_mask.nii.gz"}
+    unknown, stray = dataset.problems
+    assert "Regions/d.png" in unknown.message
+    assert (stray.case, stray.severity) == ("e", "warning")
+    with pytest.raises(InputError, match="both its region"):
+        Dataset.open(build(tmp_path, {"Regions/a.nii.gz": MASK}))
+
+
+def test_every_fault_of_a_region_is_listed_at_once(tmp_path, run):
+    faults = {
+        "damaged": ("not a volume", "error", "cannot be read"),
+        "empty": (Volume(np.zeros(SHAPE, np.uint8), AXIAL), "error", "is empty"),
+        "far": (Volume(MASK.array, AXIAL.starting_at((0, 0, SHAPE[2]))), "error", "does not overlap"),
+        "holed": (Volume(1 - MASK.array, AXIAL), "warning", "outside the region"),
+        "shifted": (Volume(np.ones(SHAPE, np.uint8), AXIAL.starting_at((0, 9, 0))), "warning", "lies up to"),
+    }
+    regions = {name: region for name, (region, *_) in faults.items()}
+    regions["sound"] = Volume(np.full((2, 2, 2), 255, np.uint8), Geometry((3, 3, 3), lesion_mm()))
+    files = {"annotations.csv": sphere_table(*((name, lesion_mm(), 6) for name in regions))}
+    for number, (name, region) in enumerate(regions.items()):
+        files |= {f"images/{name}.nii": Volume(ct().array + number, AXIAL), f"regions/{name}.nii": region}
+    found = problems(build(tmp_path, files))
+    assert [(one.case, one.severity) for one in found] == [(name, kind) for name, (_, kind, _) in faults.items()]
+    assert all(faults[one.case][2] in one.message for one in found)
+    for command in ["check"], ["train", "-o", tmp_path / "model.gcade"]:
+        code, _, message = run(*command, tmp_path)
+        assert (code, "has 3 errors" in message) == (2, True)
+
+
 def test_annotations_are_found_in_and_beside_dicom_folders(tmp_path):
     files = {
         "images/inside": slices(),
@@ -78,7 +112,6 @@ def test_annotations_are_found_in_and_beside_dicom_folders(tmp_path):
     dataset = Dataset.open(build(tmp_path, files))
     assert counts(dataset) == {"inside": 1, "planned": 1, "several": 2}
     assert dataset.cases[0].read_lesions()[0].diameter_mm == 7
-    assert len(set(dataset.cases[2].files)) == 12
 
 
 def test_series_rules_for_all_cases_and_for_one(tmp_path):
@@ -123,7 +156,6 @@ def test_luna16_as_downloaded(tmp_path):
     dataset = Dataset.open(build(tmp_path, files))
     assert counts(dataset) == {"1.2": 1, "1.3": 0}
     assert len(dataset.cases[1].excluded) == 1
-    assert [path.name for path in dataset.cases[0].files] == ["1.2.mhd", "1.2.raw"]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gcade import Dataset, InputError
+from gcade import Dataset, InputError, Volume
 from gcade.dataset.tables import read_spheres
+from gcade.io import write_volume
 from gcade.review.session import Session
 from gcade.studies.reader_study import reader_study
 from reviewing import BALL_MM, FALSE_MM, FixedDetector, edit, mark
@@ -53,6 +54,21 @@ def test_a_refused_scan_does_not_look_like_one_without_findings(dataset):
             raise InputError("This is not CT.")
 
     assert edit(Session(dataset, "ana", detector=Refusing()), 0, "lock", negative=True)["cad"]["refused"]
+
+
+def test_a_damaged_region_locks_nothing_and_a_mended_one_is_searched(dataset):
+    class Regional(FixedDetector):
+        def detect(self, volume, threads=None, region=None):
+            return super().detect(volume)[: int(region.array.sum())]
+
+    path = dataset.folder / "regions/flipped_mask.nii.gz"
+    path.parent.mkdir()
+    path.write_text("cut short")
+    session = Session(Dataset.open(dataset.folder), "ana", detector=Regional())
+    with pytest.raises(InputError, match="flipped_mask"):
+        edit(session, 0, "lock", negative=True)
+    write_volume(Volume([[[True]]]), path)
+    assert len(edit(session, 0, "lock", negative=True)["cad"]["findings"]) == 1
 
 
 def test_two_servers_on_one_folder_lose_no_edit(dataset):

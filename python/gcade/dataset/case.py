@@ -11,8 +11,7 @@ from gcade.io import read_volume
 from gcade.io.annotations import Annotation, AnnotationOptions, read_annotation
 from gcade.io.annotations.consensus import consensus
 from gcade.io.annotations.lidc import is_lidc_xml
-from gcade.io.annotations.masks import instances_file
-from gcade.io.names import data_files, files_under
+from gcade.io.names import files_under
 from gcade.lesions import Lesion
 from gcade.volume import Point, Volume
 
@@ -24,7 +23,7 @@ class Case:
     `spheres` are the case's rows in the dataset's table, and None if there is no table; where they exist they are
     the lesions' identities and hit regions, at no cost in reading. `scan_share` is how much of a whole scan the case
     is worth in false positives per scan, and `counted_box_mm` the low and high LPS corners of where they count.
-    `region` is a mask of where to search. What the case reads depends on its `files`, `series` and `options`.
+    `region` is a mask of where to search.
     """
 
     name: str
@@ -42,16 +41,6 @@ class Case:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.name)
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        """Every image and annotation file that the case depends on, apart from the dataset's tables."""
-        files = [*self.annotation_files, *filter(None, [self.region])]
-        if self.options.instances:
-            files += filter(Path.exists, map(instances_file, self.annotation_files))
-        if self.image is not None:
-            files = [*(files_under(self.image) if self.image.is_dir() else [self.image]), *files]
-        return (*files, *(data for file in files for data in data_files(file)))
 
     @property
     def excluded(self) -> tuple[Lesion, ...]:

@@ -15,7 +15,7 @@ from gcade.dataset.settings import DatasetSettings
 from gcade.dataset.tables import read_cases, read_spheres
 from gcade.errors import InputError
 from gcade.io.annotations.records import Label
-from gcade.io.names import SCAN_ENDINGS, VOLUME_ENDINGS, case_name, ending_of, listing, without_ending
+from gcade.io.names import MAX_NAMES_IN_MESSAGE, SCAN_ENDINGS, ending_of, listing, some, without_ending
 from gcade.io.reading import reading
 from gcade.io.tables import TABLE_ENDINGS, read_list
 from gcade.lesions import Lesion
@@ -24,7 +24,6 @@ Content = TypeVar("Content")
 
 _TABLE_FOLDERS = (".", "CSVFILES", "evaluationScript/annotations")  # the last two as LUNA16 is downloaded
 _SPREADSHEET_ENDINGS = (*TABLE_ENDINGS, ".txt", ".xlsm", ".xls", ".ods")  # the last two: better refused than missed
-_MAX_NAMES_IN_MESSAGE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +86,7 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
     excluded = table("annotations_excluded", read_spheres) or {}
     listed = table("cases", read_cases)
     official = table("seriesuids", lambda path: read_list(path, "seriesuid")) if listed is None else None
-    scans, annotations = _by_case(layout.scans), _by_case(layout.annotations)
-    masks = listing(folder / "regions")
-    regions = _by_case([(case_name(path), path) for path in masks if ending_of(path, VOLUME_ENDINGS)])
+    scans, annotations, regions = map(_by_case, (layout.scans, layout.annotations, layout.regions))
     if official is not None and not layout.partial:
         listed = [Case(name) for name in dict.fromkeys(official)]
     if listed is None:
@@ -122,7 +119,7 @@ def _assemble(folder: Path, layout: Layout, settings: DatasetSettings) -> tuple[
         problems += [
             Problem(name, f"{paths[0]} and {paths[1].name} are both its region. Remove one.")
             for name, paths in regions.items()
-            if len(paths) > 1
+            if len(paths) > 1 and name in names
         ]
     return cases, problems
 
@@ -150,11 +147,9 @@ def _scan_problems(layout: Layout, scans: Mapping[str, Sequence[Path]], names: C
         if len(paths) > 1 and name in names:
             yield Problem(name, f"{paths[0]} and {paths[1]} have the same case name. Rename or remove one.")
     if unlisted := [name for name in scans if name not in names]:
-        yield Problem(
-            None, f"These scans are not on the list of cases, and are left out: {_some(unlisted)}.", "warning"
-        )
+        yield Problem(None, f"These scans are not on the list of cases, and are left out: {some(unlisted)}.", "warning")
     if layout.unknown:
-        files = _some([f"{path.parent.name}/{path.name}" for path in layout.unknown])
+        files = some([f"{path.parent.name}/{path.name}" for path in layout.unknown])
         yield Problem(None, f"These files are in no format that gcade reads, and are left out: {files}.", "warning")
 
 
@@ -162,18 +157,19 @@ def _strays(
     what: str, named: Iterable[str], known: Collection[str], severity: Literal["error", "warning"] | None
 ) -> Iterator[Problem]:
     """Names of no case have this severity, if any. One that is only a case's name respelt is always an error."""
+    if not (strays := [name for name in named if name not in known]):
+        return
     by_plain = {_plain(name): name for name in known}
-    strays = [name for name in named if name not in known]
     subject = f"{what} names this case, but there is no such case."
     for name in strays:
         if meant := by_plain.get(_plain(name)):
             yield Problem(name, f"{subject} If it means {meant!r}, spell it so.")
     strays = [name for name in strays if _plain(name) not in by_plain]
-    if severity == "warning" and len(strays) > _MAX_NAMES_IN_MESSAGE:
-        yield Problem(None, f"{what} names no case, and is left out, for each of {_some(strays)}.", severity)
+    if severity == "warning" and len(strays) > MAX_NAMES_IN_MESSAGE:
+        yield Problem(None, f"{what} names no case, and is left out, for each of {some(strays)}.", severity)
     elif severity:
         for number, name in enumerate(strays):
-            close = get_close_matches(_plain(name), by_plain, 1) if number < _MAX_NAMES_IN_MESSAGE else []
+            close = get_close_matches(_plain(name), by_plain, 1) if number < MAX_NAMES_IN_MESSAGE else []
             hint = f" (the nearest is {by_plain[close[0]]!r})" if close else ""
             yield Problem(name, f"{subject} Add the scan, correct the name{hint}, or remove it.", severity)
 
@@ -181,8 +177,3 @@ def _strays(
 def _plain(name: str) -> str:
     """Spreadsheets strip leading zeros, and people change letter case or add the file's ending."""
     return without_ending(Path(name), SCAN_ENDINGS).casefold().lstrip("0")
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_NAMES_IN_MESSAGE
-    return ", ".join(names[:_MAX_NAMES_IN_MESSAGE]) + (f" and {more} more" if more > 0 else "")

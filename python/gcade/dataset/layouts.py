@@ -23,6 +23,7 @@ from gcade.io.reading import read_record, reading
 
 ANNOTATION_FOLDERS = ("masks", "marks", "labels", "annotations")
 _ANNOTATION_SUFFIX = re.compile(r"[-_. ](mask|marks|seg|segmentation|labels?|gt)$", re.IGNORECASE)
+_REGION_SUFFIX = re.compile(rf"{_ANNOTATION_SUFFIX.pattern}|[-_. ](region|roi|lungs?)$", re.IGNORECASE)
 
 Named = Sequence[tuple[str, Path]]
 
@@ -37,12 +38,20 @@ class Layout:
     partial: bool = False
     patients: Mapping[str, str] = field(default_factory=dict)
     unknown: Sequence[Path] = ()
+    regions: Named = ()
 
 
 def find_layout(folder: Path, settings: DatasetSettings) -> Layout:
-    """The first layout that fits the folder, or else gcade's own."""
+    """The first layout that fits the folder, or else gcade's own. Any of them may have regions/ beside it."""
     entries = {path.name.lower(): path for path in listing(folder)}
-    return next(filter(None, (layout(entries, settings) for layout in _LAYOUTS)), None) or _own(entries, settings)
+    layout = next(filter(None, (layout(entries, settings) for layout in _LAYOUTS)), None) or _own(entries, settings)
+    files = listing(entries["regions"]) if "regions" in entries else []
+    names = {name for name, _ in layout.scans}
+    regions = [
+        (_owner(case_name(path), names, _REGION_SUFFIX), path) for path in files if ending_of(path, VOLUME_ENDINGS)
+    ]
+    unknown = [path for path in files if not ending_of(path, (*VOLUME_ENDINGS, *DATA_ENDINGS))]
+    return replace(layout, regions=regions, unknown=[*layout.unknown, *unknown])
 
 
 def _own(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout:
@@ -65,14 +74,14 @@ def _own(entries: Mapping[str, Path], settings: DatasetSettings) -> Layout:
             else:
                 unknown.append(file)
     names = {name for name, _ in scans}
-    annotations = [(_owner(name, names), path) for name, path in annotations]
+    annotations = [(_owner(name, names, _ANNOTATION_SUFFIX), path) for name, path in annotations]
     unknown = [path for path in unknown if not ending_of(path, DATA_ENDINGS)]
     return Layout(scans, annotations, settings.options, unknown=unknown)
 
 
-def _owner(name: str, cases: Collection[str]) -> str:
-    """The case that an annotation of this name belongs to."""
-    plain = _ANNOTATION_SUFFIX.sub("", name)
+def _owner(name: str, cases: Collection[str], suffix: re.Pattern[str]) -> str:
+    """The case that an annotation or a region of this name belongs to."""
+    plain = suffix.sub("", name)
     return plain if name not in cases and plain in cases else name
 
 

@@ -1,4 +1,4 @@
-"""Whether a case's annotations lie where they should on its scan."""
+"""Whether a case's annotations and region lie where they should on its scan."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from gcade.dataset.problem import Problem
 from gcade.io.annotations import Annotation
 from gcade.io.scans.grid import LPS_FROM_RAS
-from gcade.lesions import SPECK_VOXELS, Lesion, spelled
+from gcade.lesions import SPECK_VOXELS, Lesion, in_mask, spelled
 from gcade.volume import Geometry, Volume
 
 LARGE_LESION_MM = 100.0
@@ -55,16 +55,40 @@ def pairing_problems(case: str, volume: Volume, annotation: Annotation) -> Itera
     if own_frame and annotation.frames_of_reference and own_frame not in annotation.frames_of_reference:
         yield Problem(case, "The outlines were drawn in another DICOM frame of reference. Pair them with their scan.")
     for shape, geometry in annotation.grids if annotation.lesions else ():
-        if sorted(shape) != sorted(volume.array.shape):
-            continue
-        shift_mm = np.abs(_bounds_mm(shape, geometry) - _bounds_mm(volume.array.shape, volume.geometry)).max()
-        if shift_mm > max(volume.geometry.spacing_mm):
-            yield Problem(
-                case,
-                f"The mask has the scan's size in voxels but lies up to {shift_mm:.0f} mm from it. If it was saved "
-                "without the scan's origin, spacing and direction, or with its axes in another order, mend that.",
-                "warning" if any(geometry.origin_mm) and shape == volume.array.shape else "error",
-            )
+        yield from _shift_problems(case, "mask", volume, shape, geometry)
+
+
+def region_problems(case: str, volume: Volume, region: Volume, lesions: Sequence[Lesion]) -> Iterator[Problem]:
+    """A region that leaves nothing of the scan to search, or leaves lesions out."""
+    voxels = (np.insert(np.argwhere(plane > 0), 0, z, axis=1) for z, plane in enumerate(region.array))
+    if not any(volume.covers(region.geometry.index_to_world(index_zyx)).any() for index_zyx in voxels):
+        if region.array.max() > 0:
+            remedy = "Check that it belongs to this scan, and that it was saved with the scan's origin and direction."
+            yield Problem(case, f"The region does not overlap the scan. {remedy}")
+        else:
+            yield Problem(case, "The region is empty. Paint it with values above 0, or remove it to search everywhere.")
+        return
+    yield from _shift_problems(case, "region", volume, region.array.shape, region.geometry)
+    for lesion in lesions:
+        if volume.covers(lesion.center_mm) and not in_mask(region, [lesion.center_mm])[0]:
+            subject = f"The lesion at LPS {spelled(lesion.center_mm)} has its centre outside the region"
+            remedy = "Widen the region or fill its holes, or move the lesion to annotations_excluded.csv."
+            yield Problem(case, f"{subject}, where nothing is sought. {remedy}", "warning")
+
+
+def _shift_problems(
+    case: str, kind: str, volume: Volume, shape: tuple[int, ...], geometry: Geometry
+) -> Iterator[Problem]:
+    if sorted(shape) != sorted(volume.array.shape):
+        return
+    shift_mm = np.abs(_bounds_mm(shape, geometry) - _bounds_mm(volume.array.shape, volume.geometry)).max()
+    if shift_mm > max(volume.geometry.spacing_mm):
+        yield Problem(
+            case,
+            f"The {kind} has the scan's size in voxels but lies up to {shift_mm:.0f} mm from it. If it was saved "
+            "without the scan's origin, spacing and direction, or with its axes in another order, mend that.",
+            "warning" if any(geometry.origin_mm) and shape == volume.array.shape else "error",
+        )
 
 
 def _bounds_mm(shape: tuple[int, ...], geometry: Geometry) -> NDArray[np.float64]:

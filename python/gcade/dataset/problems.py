@@ -13,7 +13,7 @@ from isal import isal_zlib
 
 from gcade.dataset.case import Case
 from gcade.dataset.dataset import Dataset
-from gcade.dataset.placement import lesion_problems, pairing_problems, repeat_problems
+from gcade.dataset.placement import lesion_problems, pairing_problems, region_problems, repeat_problems
 from gcade.dataset.problem import Problem, raise_errors
 from gcade.errors import InputError
 from gcade.io.annotations import Annotation
@@ -65,7 +65,7 @@ class Inspection:
 
 def inspect_case(case: Case, threads: int | None = None) -> Inspection:
     """Read and check one case. Bad input becomes a problem, never an exception."""
-    volume, annotation, problems = None, None, []
+    volume, annotation, region, problems = None, None, None, []
     try:
         volume = case.read_volume(threads)
     except InputError as error:
@@ -75,10 +75,16 @@ def inspect_case(case: Case, threads: int | None = None) -> Inspection:
     except InputError as error:
         if not any(problem.message in str(error) for problem in problems):  # some formats need the refused scan
             problems.append(Problem(case.name, str(error)))
+    try:
+        region = case.read_region(threads)
+    except InputError as error:
+        problems.append(Problem(case.name, f"The region cannot be read. {error}"))
     found = annotation or Annotation()
     if volume is not None:
         problems += pairing_problems(case.name, volume, found)
         problems += [problem for lesion in found.lesions for problem in lesion_problems(case.name, volume, lesion)]
+        if region is not None:
+            problems += region_problems(case.name, volume, region, found.lesions)
     problems += repeat_problems(case.name, found.lesions)
     scan = None if volume is None else _summary(volume)
     diameters_mm = None if annotation is None else tuple(lesion.diameter_mm for lesion in found.lesions)

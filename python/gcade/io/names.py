@@ -2,15 +2,25 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-VOLUME_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
+VOLUME_FORMATS = {
+    ".nii.gz": "nifti",
+    ".nii": "nifti",
+    ".nrrd": "nrrd",
+    ".nhdr": "nrrd",
+    ".mha": "metaimage",
+    ".mhd": "metaimage",
+}
+"""By file ending, the module in io/scans with its `read` and `write`. Any other scan is taken for DICOM."""
+VOLUME_ENDINGS = tuple(VOLUME_FORMATS)
 DATA_ENDINGS = (".raw", ".zraw", ".raw.gz")
 """Files of bare voxels, which belong to a .mhd or .nhdr header."""
 SCAN_ENDINGS = (*VOLUME_ENDINGS, ".dcm")
 SLICER_ENDINGS = (".seg.nrrd", ".mrk.json", ".fcsv")
 ANNOTATION_ENDINGS = (*SCAN_ENDINGS, *SLICER_ENDINGS, ".xml", ".txt")
+MAX_NAMES_IN_MESSAGE = 5
 
 
 def ending_of(path: Path, endings: Iterable[str]) -> str:
@@ -33,6 +43,12 @@ def case_name(path: str | os.PathLike[str]) -> str:
     """A file's name without its ending, or a DICOM folder's name."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would take the name of a link's target
     return tidy(path.name if path.is_dir() else without_ending(path, ANNOTATION_ENDINGS))
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - MAX_NAMES_IN_MESSAGE
+    return ", ".join(names[:MAX_NAMES_IN_MESSAGE]) + (f" and {more} more" if more > 0 else "")
 
 
 def listing(folder: Path) -> list[Path]:

@@ -9,21 +9,12 @@ import numpy as np
 
 from gcade.errors import InputError
 from gcade.io.atomic import atomic_path
-from gcade.io.names import ending_of
+from gcade.io.names import VOLUME_FORMATS, ending_of
 from gcade.io.reading import reading
 from gcade.io.scans.grid import Grid
 from gcade.modality import replace_nan_background, replace_padding
 from gcade.volume import Volume
 
-# File ending: the module in io/scans with its `read` and `write`. Anything else is taken for DICOM.
-_FORMATS = {
-    ".nii": "nifti",
-    ".nii.gz": "nifti",
-    ".nrrd": "nrrd",
-    ".nhdr": "nrrd",
-    ".mha": "metaimage",
-    ".mhd": "metaimage",
-}
 WRITABLE_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 """Formats of one file, which can be replaced whole."""
 
@@ -49,8 +40,8 @@ def read_grid(path: Path, series: str | None = None, threads: int | None = None)
     """The voxels just as the file has them."""
     if not path.is_dir() and not path.is_file():
         raise InputError("There is no such file or folder.")
-    if path.is_file() and (ending := ending_of(path, _FORMATS)):
-        grid: Grid = import_module(f"gcade.io.scans.{_FORMATS[ending]}").read(path, threads)
+    if path.is_file() and (ending := ending_of(path, VOLUME_FORMATS)):
+        grid: Grid = import_module(f"gcade.io.scans.{VOLUME_FORMATS[ending]}").read(path, threads)
         return grid
     from gcade.io import dicom
 
@@ -64,4 +55,4 @@ def write_volume(volume: Volume, path: str | os.PathLike[str]) -> None:
     if volume.array.dtype in (bool, np.float16):
         volume = replace(volume, array=volume.array.astype(np.uint8 if volume.array.dtype == bool else np.float32))
     with atomic_path(path) as scratch:
-        import_module(f"gcade.io.scans.{_FORMATS[ending]}").write(volume, scratch)
+        import_module(f"gcade.io.scans.{VOLUME_FORMATS[ending]}").write(volume, scratch)

@@ -102,9 +102,10 @@ class Session:
 
     def _detect(self, index: int) -> Cad:
         assert self._detector is not None
-        volume = self.cases[index].read_volume(self._threads)
+        # A damaged file can be mended, so it must not lock a refusal into the record.
+        volume, region = self.cases[index].read_volume(self._threads), self.cases[index].read_region(self._threads)
         try:
-            findings = self._detector.detect(volume, self._threads, region=self.cases[index].region)
+            findings = self._detector.detect(volume, self._threads, region=region)
         except InputError as error:
             return Cad(model=self._detector.identity, refused=str(error))
         shown = (

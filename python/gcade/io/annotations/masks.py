@@ -41,7 +41,7 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
             "If Slicer saved the scan beside the marks, remove it."
         )
     if options.instances:
-        classes = _classes(instances_file(path), values)
+        classes = _classes(path.with_name(f"{case_name(path)}.json"), values)
         regions = [Region(classes[value], "", partial(_instance, boxes, value)) for value in values]
     else:
         if options.joined:
@@ -56,11 +56,6 @@ def read(path: Path, options: AnnotationOptions, scan: Scan) -> Annotation:
                 "Threshold it into labels, or name the lesions' `label` in gcade.toml."
             )
     return replace(found, grids=((mask.array.shape, mask.geometry),))
-
-
-def instances_file(mask: Path) -> Path:
-    """Where nnDetection keeps the classes of a mask's instances."""
-    return mask.with_name(f"{case_name(mask)}.json")
 
 
 def _joined(array: NDArray[Any], options: AnnotationOptions) -> NDArray[Any]:
