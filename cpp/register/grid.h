@@ -54,12 +54,6 @@ struct Grid {
     return std::min({point.z, point.y, point.x}) >= -0.5f && point.z <= end.z && point.y <= end.y && point.x <= end.x;
   }
 
-  // The value at any index: borders repeat the edge voxel.
-  const T& clamped(Index at) const {
-    for (int axis = 0; axis < 3; ++axis) at[axis] = std::clamp(at[axis], 0, sides[axis] - 1);
-    return (*this)[at];
-  }
-
   // The value at any point, NaN included: borders repeat the edge voxel.
   T interpolated(Vec point) const {
     const Bracket z(point.z, sides[0]), y(point.y, sides[1]), x(point.x, sides[2]);

@@ -14,6 +14,10 @@ AIR_HU = _core.AIR_HU
 PADDING_HU = _core.PADDING_HU
 """Scanners pad with this or less, whether or not the header says so."""
 
+Window = tuple[float, float]
+"""The values shown as black and as white."""
+LUNG_WINDOW, SOFT_TISSUE_WINDOW = (-1100.0, 200.0), (-160.0, 240.0)
+
 _WRAPPED_PADDING_HU = 50_000  # a negative padding value that was stored as unsigned
 
 

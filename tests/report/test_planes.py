@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gcade.report.planes import LUNG_WINDOW, SOFT_TISSUE_WINDOW, choose_window, planes_image, sample_planes
+from gcade.modality import LUNG_WINDOW, SOFT_TISSUE_WINDOW
+from gcade.report.planes import choose_window, planes_image, sample_planes
 from gcade.volume import Geometry, Volume
 
 CENTER = (10.0, -20.0, 30.0)
@@ -42,8 +43,8 @@ def test_window_suits_what_is_in_view(values, hounsfield, window):
 
 def test_a_point_outside_the_scan_shows_no_anatomy():
     volume = Volume(np.full((5, 5, 5), 200, np.int16))
-    assert planes_image(volume, (2, 2, 2), 20, window=(0, 200)).getpixel((96, 96)) == (255, 255, 255)
-    assert planes_image(volume, (500, 2, 2), 20, window=(0, 200)).getpixel((96, 96)) == (18, 26, 44)
+    assert planes_image(volume, (2, 2, 2), 20).getpixel((96, 96)) == (0, 0, 0)
+    assert planes_image(volume, (500, 2, 2), 20).getpixel((96, 96)) == (18, 26, 44)
 
 
 def test_a_mask_is_outlined():

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 
 import typer
@@ -38,21 +39,31 @@ def _root(
 ) -> None:
     """Train a 3D lesion detector from annotated scans, and find lesions with it.
 
-    Research software, not a medical device. Start with: gcade demo
+    Research software, not a medical device.
+
+    \b
+    Example:
+      gcade demo
     """
+
+
+def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """The parser of these commands. Only their modules are imported."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in names:
+        app.command(name)(import_module(f"gcade.cli.{name.replace('-', '_')}").command)
+    return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Bad input prints one message and exits with 2."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback()(_root)
     # NumPy's BLAS would start a thread per core, which spins while the core works. Nothing here needs it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(import_module(f"gcade.cli.{name.replace('-', '_')}").command)
+    app = application([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     try:
         app(arguments, prog_name="gcade")
     except InputError as error:

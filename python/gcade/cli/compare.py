@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options, outputs, scoring
 from gcade.cli.bars import progress_bars
 from gcade.errors import InputError
 
@@ -19,10 +19,18 @@ def command(
     scores: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Instead, test groups of scores (columns group, value).")
     ] = None,
-    page: scoring.Page = None,
-    export: scoring.Export = None,
+    page: outputs.Page = None,
+    export: outputs.Export = None,
     as_json: options.Json = False,
-    rate: Annotated[float, typer.Option(help="False positives per scan at which lesions are gained and lost.")] = 1.0,
+    rate: Annotated[
+        float,
+        typer.Option(
+            "--fp-per-scan",
+            "--rate",
+            metavar="RATE",
+            help="False positives per scan at which lesions are gained and lost.",
+        ),
+    ] = 1.0,
     rule: scoring.RuleName = None,
     min_iou: scoring.MinIou = None,
     max_marks: scoring.MaxMarks = None,
@@ -45,16 +53,16 @@ def command(
     from gcade.studies.comparison import compare, read_groups
     from gcade.studies.steel_dwass import steel_dwass
 
-    scoring.check_outputs(page, export, (dataset, scores, *(findings or ())))
+    outputs.check_outputs(page, export, (dataset, scores, *(findings or ())))
     if scores is not None and dataset is None:
         groups = read_groups(scores)
         tests = steel_dwass(groups)
         summary = {"steel_dwass": [asdict(test) for test in tests]}
-        return scoring.deliver(groups_report(groups, tests), summary.copy if as_json else None, page, export)
+        return outputs.deliver(groups_report(groups, tests), summary.copy if as_json else None, page, export)
     if scores is not None or dataset is None or findings is None:
         raise InputError("Give a dataset and two or more findings tables, or else --scores FILE.csv alone.")
 
-    cases = scoring.open_dataset(dataset, label, series)
+    cases = data_options.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         comparison = compare(
             cases,
@@ -69,7 +77,7 @@ def command(
             threads=threads,
             progress=progress,
         )
-    return scoring.deliver(comparison_report(comparison), comparison.to_dict if as_json else None, page, export)
+    return outputs.deliver(comparison_report(comparison), comparison.to_dict if as_json else None, page, export)
 
 
 def _named(paths: list[Path]) -> dict[str, Path]:

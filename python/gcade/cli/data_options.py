@@ -1,8 +1,15 @@
 """Options that say how to read scans and annotations. A dataset's gcade.toml can hold the same."""
 
-from typing import Annotated
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from gcade.dataset import Dataset
 
 Label = Annotated[
     list[str] | None,
@@ -12,3 +19,13 @@ Series = Annotated[
     str | None,
     typer.Option(metavar="RULE", help="Which of several DICOM series: UID, number, description, or thinnest."),
 ]
+
+
+def open_dataset(folder: Path, label: list[str] | None, series: str | None) -> Dataset:
+    """Open a dataset, and say what it leaves out: a dropped lesion or scan changes every number."""
+    from gcade.dataset import Dataset
+
+    dataset = Dataset.open(folder, label=label or None, series=series)
+    for problem in dataset.problems:
+        print(f"Warning: {problem}", file=sys.stderr)
+    return dataset

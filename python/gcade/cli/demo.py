@@ -11,9 +11,13 @@ from gcade.cli.bars import progress_bars
 
 def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.")] = Path("demo"),
-    phantom: Annotated[str, typer.Option(help="chest (CT, nodules) or angiogram (MR, aneurysms).")] = "chest",
+    phantom: Annotated[
+        str, typer.Option(metavar="NAME", help="chest (CT, nodules) or angiogram (MR, aneurysms).")
+    ] = "chest",
     recipe: options.Recipe = "auto",
-    cases: Annotated[int, typer.Option(min=2, help="Phantoms to train on; half as many again are for testing.")] = 24,
+    cases: Annotated[
+        int, typer.Option(metavar="N", min=2, help="Phantoms to train on; half as many again are for testing.")
+    ] = 24,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:

@@ -6,19 +6,21 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options, outputs, scoring
 from gcade.cli.bars import progress_bars
 
 
 def command(
     dataset: options.DatasetFolder,
     findings: Annotated[Path, typer.Argument(metavar="FINDINGS", help="Any system's marks, in LUNA16's columns.")],
-    page: scoring.Page = None,
-    export: scoring.Export = None,
+    page: outputs.Page = None,
+    export: outputs.Export = None,
     as_json: options.Json = False,
     by: scoring.By = None,
     sizes: scoring.Sizes = "5,10,20,30",
-    pictures: Annotated[int, typer.Option(min=0, help="Misses, and false positives, to picture in the page.")] = 12,
+    pictures: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Misses, and false positives, to picture in the page.")
+    ] = 12,
     rule: scoring.RuleName = None,
     min_iou: scoring.MinIou = None,
     max_marks: scoring.MaxMarks = None,
@@ -39,9 +41,9 @@ def command(
     from gcade.evaluation import evaluate
     from gcade.report.evaluation import evaluation_report
 
-    scoring.check_outputs(page, export, (dataset, findings))
-    columns, edges_mm, sections = by or [], scoring.size_edges_mm(sizes), []
-    cases = scoring.open_dataset(dataset, label, series)
+    outputs.check_outputs(page, export, (dataset, findings))
+    columns, edges_mm, sections = by or [], scoring.numbers("--sizes", sizes), []
+    cases = data_options.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         evaluation = evaluate(
             cases,
@@ -61,4 +63,4 @@ def command(
             sections = galleries(evaluation, errors=pictures, threads=threads, progress=progress)
     report = evaluation_report(evaluation, by=columns, size_edges_mm=edges_mm, pictures=sections)
     summary = partial(evaluation.to_dict, *columns, size_edges_mm=edges_mm)
-    scoring.deliver(report, summary if as_json else None, page, export)
+    outputs.deliver(report, summary if as_json else None, page, export)

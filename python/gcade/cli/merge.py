@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import options, scoring
+from gcade.cli import options, outputs
 from gcade.errors import InputError
 
 File = Path | None
@@ -38,15 +38,15 @@ def command(
       gcade merge new/reviews --at-least 2 -o new/annotations.csv --excluded new/annotations_excluded.csv
     """
     from gcade.dataset.tables import read_cases, read_spheres, write_spheres
-    from gcade.evaluation.truth import some
     from gcade.io.atomic import atomic_path
+    from gcade.io.names import some
     from gcade.report.merging import merge_report
     from gcade.studies.merge_sources import read_sources
     from gcade.studies.merging import merge
 
     if rule is None and at_least is None:
         raise InputError("Say which spheres to keep: --rule and, or, voting or majority; or else --at-least K.")
-    _check_outputs([output] if excluded is None else [output, excluded], [*readers, cases, base])
+    _check_tables([output] if excluded is None else [output, excluded], [*readers, cases, base])
     if base is not None and excluded is not None and excluded.exists():
         raise InputError(f"With --base, {excluded} would lose the rows of the other cases. Name a new file.")
     listed = None if cases is None else [case.name for case in read_cases(cases)]
@@ -57,16 +57,16 @@ def command(
         write_spheres(scratch, [(case, sphere) for case in sorted(lesions) for sphere in lesions[case]])
         if excluded is not None:
             write_spheres(excluded, [(case, one) for case, rest in merged.by_case(kept=False).items() for one in rest])
-    scoring.deliver(merge_report(merged), merged.to_dict if as_json else None, None, None)
+    outputs.deliver(merge_report(merged), merged.to_dict if as_json else None, None, None)
     if base is not None:
         print(f"Cases merged: {len(sources.cases or ())}. All others keep their rows from {base}.", file=sys.stderr)
     if sources.unfinished:
         print(f"Not merged, since a reader has yet to finish: {some(sorted(sources.unfinished))}.", file=sys.stderr)
 
 
-def _check_outputs(outputs: list[Path], inputs: list[File]) -> None:
+def _check_tables(tables: list[Path], inputs: list[File]) -> None:
     taken = {path.resolve() for path in inputs if path is not None}
-    for path in outputs:
+    for path in tables:
         if not path.name.lower().endswith((".csv", ".csv.gz")) or path.is_dir():
             raise InputError(f"Cannot write {path}: name a file that ends in .csv.")
         if path.resolve() in taken:

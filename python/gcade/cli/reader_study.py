@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options, outputs, scoring
 
 Table = Path | None
 
@@ -15,9 +15,11 @@ def command(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="An RJafroc workbook; or, with --dataset, located marks or reviews.")
     ],
-    dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="The truth to match located marks with.")] = None,
-    page: scoring.Page = None,
-    export: scoring.Export = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="DATASET", help="The truth to match located marks with.")
+    ] = None,
+    page: outputs.Page = None,
+    export: outputs.Export = None,
     as_json: options.Json = False,
     fom: Annotated[str, typer.Option(metavar="NAME", help="wAFROC, AFROC, wAFROC1, AFROC1 or HrAuc.")] = "wAFROC",
     baseline: Annotated[
@@ -33,12 +35,15 @@ def command(
     ] = False,
     by: scoring.By = None,
     sizes: scoring.Sizes = "10,20,30",
-    min_rating: Annotated[float | None, typer.Option(help="The lowest rating that counts towards sensitivity.")] = None,
+    min_rating: Annotated[
+        float | None, typer.Option(metavar="RATING", help="The lowest rating that counts towards sensitivity.")
+    ] = None,
     rule: scoring.RuleName = None,
     min_iou: scoring.MinIou = None,
     label: data_options.Label = None,
     series: data_options.Series = None,
-    note: Annotated[str, typer.Option(help="Words to show under the page's title.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Words to show under the page's title.")] = "",
+    threads: options.Threads = None,
 ) -> None:
     """Analyse a reader study: JAFROC figures of merit, DBM and OR tests.
 
@@ -51,10 +56,10 @@ def command(
     from gcade.report.reader_study import reader_study_report
     from gcade.studies.reader_study import reader_study
 
-    scoring.check_outputs(page, export, (file, dataset, readers, times))
+    outputs.check_outputs(page, export, (file, dataset, readers, times))
     study = reader_study(
         file,
-        None if dataset is None else scoring.open_dataset(dataset, label, series),
+        None if dataset is None else data_options.open_dataset(dataset, label, series),
         fom=fom,
         baseline=baseline,
         readers=readers,
@@ -62,8 +67,9 @@ def command(
         truths=truth or (),
         others_false=others_false,
         by=by or (),
-        size_edges_mm=scoring.size_edges_mm(sizes),
+        size_edges_mm=scoring.numbers("--sizes", sizes),
         min_rating=-math.inf if min_rating is None else min_rating,
         rule=scoring.chosen_rule(rule, min_iou),
+        threads=threads,
     )
-    scoring.deliver(reader_study_report(study, note=note), study.to_dict if as_json else None, page, export)
+    outputs.deliver(reader_study_report(study, note=note), study.to_dict if as_json else None, page, export)

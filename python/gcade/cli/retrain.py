@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options, outputs
 from gcade.cli.bars import progress_bars
 from gcade.cli.train import resumable
 from gcade.errors import InputError
@@ -17,15 +17,21 @@ EXIT_CODES = {"better": 0, "no evidence": 3, "worse": 4}
 def command(
     model: options.ModelFile,
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="The old datasets and the new ones.")],
-    test: Annotated[Path, typer.Option(metavar="DIR", help="A dataset that neither model is trained on.")],
+    test: Annotated[Path, typer.Option(metavar="DATASET", help="A dataset that neither model is trained on.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The new model file.")],
-    page: Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page too.")] = None,
+    page: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE.html", help="Write a self-contained page.")
+    ] = None,
     as_json: options.Json = False,
-    controls: Annotated[int, typer.Option(help="Trainings with other seeds, made only to confirm a small change.")] = 3,
+    controls: Annotated[
+        int, typer.Option(metavar="N", help="Trainings with other seeds, made only to confirm a small change.")
+    ] = 3,
     allow_missing: Annotated[
         bool, typer.Option("--allow-missing", help="Go on without some of the old model's scans.")
     ] = False,
-    seed: Annotated[int | None, typer.Option(min=0, help="Another seed. [default: the old model's]")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Seed of every random choice. [default: the old model's]")
+    ] = None,
     time_budget: options.TimeBudget = None,
     device: options.Device = "auto",
     work: options.Work = None,
@@ -51,8 +57,9 @@ def command(
     from gcade.studies.retraining import retrain
 
     old = Detector.load(model, device)
-    if page is not None and (page.suffix.lower() not in (".html", ".htm") or page.resolve() == output.resolve()):
-        raise InputError(f"--report is {page}, but a page needs a name of its own that ends in .html.")
+    outputs.check_outputs(page)
+    if page is not None and page.resolve() == output.resolve():
+        raise InputError(f"--report and -o are both {page}. Give the page a name of its own.")
     with reading(output, "model"):
         replaced = hashlib.sha256(output.read_bytes()).hexdigest() if output.exists() else None
     if replaced in (old.identity, *(generation.parent for generation in old.record.lineage)):
@@ -77,7 +84,7 @@ def command(
         result.detector.save(output)
     suspects = output.with_name(f"{output.name.removesuffix('.gcade')}.suspects.csv")
     write_spheres(suspects, result.places())
-    scoring.deliver(retraining_report(result), result.to_dict if as_json else None, page, None)
+    outputs.deliver(retraining_report(result), result.to_dict if as_json else None, page, None)
     print(f"Wrote {output}", file=sys.stderr)
     if result.suspects:
         print(

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options
 
 
 def command(
     dataset: options.DatasetFolder,
     reader: Annotated[str, typer.Option(metavar="NAME", help="Who is reading.")],
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model, whose findings are shown once a read is locked.")
+        Path | None, typer.Option(metavar="MODEL", help="A model, whose findings are shown once a read is locked.")
     ] = None,
     check: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Check the dataset's annotations at these places.")
@@ -23,7 +23,9 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Where the readers' folders go. [default: DATASET/reviews]"),
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on this machine; 0 for any free one.")] = 0,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port on this machine; 0 for any free one.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
     label: data_options.Label = None,
     series: data_options.Series = None,
@@ -46,7 +48,7 @@ def command(
     from gcade.review.session import Session
 
     session = Session(
-        scoring.open_dataset(dataset, label, series),
+        data_options.open_dataset(dataset, label, series),
         reader,
         detector=None if model is None else gcade.Detector.load(model, device),
         places=check,

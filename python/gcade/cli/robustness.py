@@ -5,38 +5,32 @@ from typing import Annotated
 
 import typer
 
-from gcade.cli import data_options, options, scoring
+from gcade.cli import data_options, options, outputs, scoring
 from gcade.cli.bars import progress_bars
 from gcade.errors import InputError
 
 _LIST = "N,N,..."
 
 
-def _amounts(option: str, text: str | None, default: tuple[float, ...]) -> tuple[float, ...]:
-    if text is None:
-        return default
-    try:
-        return () if text.strip().lower() in ("", "none") else tuple(map(float, text.split(",")))
-    except ValueError:
-        raise InputError(f"{option} is {text!r}; give numbers between commas, or none.") from None
-
-
 def command(
     model: options.ModelFile,
-    scan: Annotated[Path | None, typer.Option(metavar="FILE", help="Put the spheres in this chest CT.")] = None,
-    dataset: Annotated[Path | None, typer.Option(metavar="DIR", help="Sweep over this test set instead.")] = None,
-    page: scoring.Page = None,
-    export: scoring.Export = None,
+    scan: Annotated[Path | None, typer.Option(metavar="SCAN", help="Put the spheres in this chest CT.")] = None,
+    dataset: Annotated[Path | None, typer.Option(metavar="DATASET", help="Sweep over this test set instead.")] = None,
+    page: outputs.Page = None,
+    export: outputs.Export = None,
     as_json: options.Json = False,
     noise: Annotated[str | None, typer.Option(metavar=_LIST, help="SDs of added noise. [default: 10,15,20,25]")] = None,
     sharpness: Annotated[
         str | None, typer.Option(metavar=_LIST, help="With --dataset; below 0 smooths. [default: -1,-0.5,0.5,1]")
     ] = None,
     thickness: Annotated[
-        str | None, typer.Option(metavar=_LIST, help="With --dataset, in mm. [default: 2,3,5]")
+        str | None, typer.Option(metavar="MM,MM,...", help="Slice thicknesses, with --dataset. [default: 2,3,5]")
     ] = None,
-    repeats: Annotated[int | None, typer.Option(min=1, max=1000, help="Placings of the spheres. [default: 5]")] = None,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=1000, help="Placings of the spheres. [default: 5]")
+    ] = None,
     rule: scoring.RuleName = None,
+    min_iou: scoring.MinIou = None,
     bootstrap: scoring.Bootstrap = 1000,
     seed: options.Seed = 0,
     label: data_options.Label = None,
@@ -62,19 +56,21 @@ def command(
     from gcade.studies.robustness_dose import REPEATS, dose_study
     from gcade.studies.robustness_sweep import SweepScores, sweep
 
-    if dataset is None and any((sharpness, thickness, rule, label)):
-        raise InputError("--sharpness, --thickness, --rule and --label go with --dataset.")
+    if dataset is None and any((sharpness, thickness, rule, min_iou, label)):
+        raise InputError("--sharpness, --thickness, --rule, --min-iou and --label go with --dataset.")
     if dataset is not None and (scan, repeats) != (None, None):
         raise InputError("--scan and --repeats belong to the study on spheres; leave them out, or leave out --dataset.")
-    sds = _amounts("--noise", noise, NOISE_SDS)
+    sds = scoring.numbers("--noise", noise, NOISE_SDS)
     under = conditions(
-        sds, _amounts("--sharpness", sharpness, SHARPNESSES), _amounts("--thickness", thickness, THICKNESSES_MM)
+        sds,
+        scoring.numbers("--sharpness", sharpness, SHARPNESSES),
+        scoring.numbers("--thickness", thickness, THICKNESSES_MM),
     )
     if len(under) == 1:
         raise InputError("There is nothing to sweep. Give numbers to --noise, --sharpness or --thickness.")
-    scoring.check_outputs(page, export, (dataset,))
+    outputs.check_outputs(page, export, (dataset,))
     detector = Detector.load(model, device)
-    cases = None if dataset is None else scoring.open_dataset(dataset, label, series)
+    cases = None if dataset is None else data_options.open_dataset(dataset, label, series)
     with progress_bars() as progress:
         if cases is None:
             volume = None if scan is None else read_volume(scan, series=series, threads=threads)
@@ -83,7 +79,7 @@ def command(
             )
             report, summary = dose_report(study, pictures=page is not None), study.to_dict
         else:
-            truth = read_truth(cases, rule, threads=threads, progress=progress)
+            truth = read_truth(cases, scoring.chosen_rule(rule, min_iou), threads=threads, progress=progress)
             if not any(truth.lesions):
                 raise InputError(
                     f"{dataset} has no lesion, so there is no score to follow. Give an annotated test set."
@@ -91,4 +87,4 @@ def command(
             found = sweep(detector, cases, under, seed=seed, threads=threads, progress=progress)
             scores = SweepScores.of(truth, found, bootstrap=bootstrap, seed=seed)
             report, summary = sweep_report(scores, pictures=page is not None), scores.to_dict
-    scoring.deliver(report, summary if as_json else None, page, export)
+    outputs.deliver(report, summary if as_json else None, page, export)

@@ -13,9 +13,10 @@ from gcade.errors import InputError
 from gcade.evaluation.matching import match_marks
 from gcade.evaluation.result import Evaluation, ScoredCase
 from gcade.evaluation.rules import Rule
-from gcade.evaluation.truth import Truth, read_truth, some
+from gcade.evaluation.truth import Truth, read_truth
 from gcade.findings import Findings
 from gcade.io.findings_csv import FindingsTable, Marks, read_findings
+from gcade.io.names import some
 from gcade.progress import OnProgress, quiet
 
 if TYPE_CHECKING:

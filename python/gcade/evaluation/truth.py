@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gcade.errors import InputError
 from gcade.evaluation.rules import Rule, hit_rule
+from gcade.io.names import some
 from gcade.lesions import Lesion
 from gcade.parallel import map_cases
 from gcade.progress import OnProgress, quiet
@@ -31,11 +32,6 @@ class Truth:
                 f"{source}: there are marks on {some(unknown)}, but the dataset has no such case. "
                 f"Its cases have names like {self.cases[0].name}. {remedy}"
             )
-
-
-def some(names: list[str]) -> str:
-    """The first few names, and how many more there are."""
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def read_truth(

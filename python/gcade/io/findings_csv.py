@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from gcade.findings import Findings
 from gcade.io.atomic import atomic_path
 from gcade.io.names import without_ending
-from gcade.io.tables import TABLE_ENDINGS, Table, csv_bytes, read_table, write_csv
+from gcade.io.tables import TABLE_ENDINGS, YES_OR_NO, Table, csv_bytes, read_table, write_csv
 from gcade.volume import MAX_COORDINATE_MM
 
 CASE_COLUMN = ("seriesuid", "case")
 POINT_COLUMNS = ("coordX", "coordY", "coordZ")
 SCORED, REFUSED = "scored", "refused"
-_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +111,7 @@ def write_findings(
 def _passes(table: Table) -> NDArray[np.bool_] | None:
     if "passes" not in table:
         return None
-    values = [_TRUTH.get(cell.lower().removesuffix(".0")) for cell in table.columns["passes"]]
+    values = [YES_OR_NO.get(cell.lower().removesuffix(".0")) for cell in table.columns["passes"]]
     if None in values:
         row = values.index(None)
         raise table.error(row, f"passes is {table.columns['passes'][row]!r}; it must be 1 or 0.")

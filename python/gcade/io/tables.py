@@ -19,6 +19,7 @@ from gcade.io.names import ending_of, tidy
 from gcade.io.reading import read_text, reading
 
 TABLE_ENDINGS = (".csv", ".csv.gz", ".tsv", ".xlsx")
+YES_OR_NO = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 Column = str | tuple[str, ...]
 """A column's name, or its name followed by the other names that it may have in a file."""
@@ -119,7 +120,7 @@ def read_table(
                 header = _header(cells, names)
                 missing = [name for name in needed if name not in header]
                 if not missing:
-                    tables.append(_table(path, header, list(rows), needed))
+                    tables.append(_table(path, header, rows, needed))
                     break
                 fewest_missing = min(fewest_missing, missing, key=len)
             # One column, such as `case`, may well recur on sheets that are other tables.
@@ -180,7 +181,7 @@ def _key(name: str) -> str:
 
 def _header(cells: list[str], names: Mapping[str, str]) -> list[str]:
     """The columns' names. Another name for a column counts only where the proper one is absent, and only once."""
-    header = [_unescaped(cell.strip()) for cell in cells]
+    header = _cleaned(cells)
     keys = [_key(cell) for cell in header]
     taken = set()
     for key, name in names.items():
@@ -190,23 +191,30 @@ def _header(cells: list[str], names: Mapping[str, str]) -> list[str]:
     return header
 
 
-def _table(path: Path, header: list[str], rows: list[_Row], needed: list[str]) -> Table:
+def _table(path: Path, header: list[str], rows: Iterable[_Row], needed: list[str]) -> Table:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"Two columns are named {repeated[0]}. Rename or delete one.")
+    width = len(header)
     if ending_of(path, _WORKBOOK_ENDINGS):  # no separator can slip here, so cells beyond the header are someone's notes
-        rows = [(line, cells[: len(header)]) for line, cells in rows if "".join(cells[: len(header)]).strip()]
-    if rows and rows[-1][1][-1].endswith(_END):
-        raise InputError(f"{path}, line {rows[-1][0]}: A quote is opened and never closed. Close or remove it.")
+        rows = [(line, cells[:width]) for line, cells in rows if "".join(cells[:width]).strip()]
+    lines: list[int] = []
+    flat: list[str] = []  # a list for each row would keep the garbage collector busy for longer than parsing takes
     for line, cells in rows:
-        if len(cells) != len(header):
-            if "".join(cells[len(header) :]).strip():
-                raise InputError(
-                    f"{path}, line {line}: The row has {len(cells)} cells but the header has {len(header)}. "
-                    "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
-                )
-            cells += [""] * (len(header) - len(cells))
-    columns = {name: [_unescaped(cells[k].strip()) for _, cells in rows] for k, name in enumerate(header) if name}
-    return Table(path, columns, [line for line, _ in rows], needed)
+        if len(cells) > width and "".join(cells[width:]).strip():
+            raise InputError(
+                f"{path}, line {line}: The row has {len(cells)} cells but the header has {width}. "
+                "Put quotes round any cell that holds the separator, such as a number with a decimal comma."
+            )
+        lines.append(line)
+        flat += cells if len(cells) == width else (cells + [""] * width)[:width]
+    if lines and cells[-1].endswith(_END):
+        raise InputError(f"{path}, line {lines[-1]}: A quote is opened and never closed. Close or remove it.")
+    return Table(path, {name: _cleaned(flat[k::width]) for k, name in enumerate(header) if name}, lines, needed)
+
+
+def _cleaned(cells: list[str]) -> list[str]:
+    cells = list(map(str.strip, cells))
+    return list(map(_unescaped, cells)) if "'" in "".join(cells) else cells
 
 
 def _readings(path: Path, sheet: Column | None) -> Iterator[Iterator[_Row]]:

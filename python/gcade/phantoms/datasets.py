@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gcade.dataset import Dataset
 from gcade.dataset.tables import write_spheres
 from gcade.errors import InputError
 from gcade.io import write_volume
+from gcade.io.atomic import atomic_path
 from gcade.io.tables import write_csv
 from gcade.lesions import Lesion
 from gcade.parallel import map_cases
@@ -52,15 +52,10 @@ def write_phantoms(
     if cases < 1:
         raise InputError(f"cases is {cases}; give a number of 1 or more.")
     target = Path(folder).resolve()
-    try:
+    with atomic_path(target) as scratch:
         if target.exists() and not (target.is_dir() and next(target.iterdir(), None) is None):
             raise InputError(f"{folder} already holds something. Name a new or empty folder for the phantoms.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".gcade-", dir=target.parent) as scratch:
-            _fill(Path(scratch, "dataset"), [f"{prefix}-{index:03}" for index in range(cases)], make, threads, progress)
-            Path(scratch, "dataset").replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
+        _fill(scratch, [f"{prefix}-{index:03}" for index in range(cases)], make, threads, progress)
     return Dataset.open(target)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
+from gcade.io.annotations.components import mask_of
 from gcade.lesions import Lesion
 from gcade.volume import Geometry, Point, Volume, as_point
 
@@ -68,10 +69,7 @@ def world_axes(volume: Volume) -> tuple[Floats, Floats, Floats]:
 
 def painted_lesion(sphere: Lesion, geometry: Geometry, voxels_zyx: NDArray[np.integer[Any]]) -> Lesion:
     """`sphere` with the voxels [n, 3] of the grid `geometry` as its mask."""
-    first = voxels_zyx.min(axis=0)
-    mask = np.zeros(voxels_zyx.max(axis=0) - first + 1, bool)
-    mask[tuple((voxels_zyx - first).T)] = True
-    return replace(sphere, mask=Volume(mask, replace(geometry, origin_mm=as_point(geometry.index_to_world(first)))))
+    return replace(sphere, mask=mask_of(voxels_zyx, geometry))
 
 
 def stored_as(values: Floats, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -1,1 +1,1 @@
-"""Self-contained HTML pages: `page` fills a template, `figures` draws plots, `planes` pictures a point in a scan."""
+"""What the commands show. Each has a module that builds a `document.Report`; the other modules draw its parts."""

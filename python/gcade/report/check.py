@@ -13,7 +13,6 @@ from gcade.lesions import spelled
 from gcade.report.document import Plot, Report, Section
 from gcade.report.numbers import counted
 from gcade.report.page import Picture, Table
-from gcade.report.planes import planes_uri
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
 
 def lesion_pictures(inspection: Inspection) -> list[Picture]:
     """A picture of each lesion of a case whose scan could be read."""
+    from gcade.report.planes import planes_uri
+
     if inspection.volume is None:
         return []
     return [

@@ -64,7 +64,7 @@ class Report:
 
     def write_page(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML file."""
-        write_page(path, "report.html", title=self.title, note=self.note, report=self)
+        write_page(path, self)
 
     def export(self, folder: str | os.PathLike[str]) -> None:
         """Write each plot as SVG and PDF and each table as CSV, in files named after their titles."""

@@ -8,8 +8,8 @@ from gcade.evaluation import Evaluation
 from gcade.evaluation.froc import Curve
 from gcade.evaluation.result import ScoredPlace
 from gcade.evaluation.strata import DIAMETER, SIZE_EDGES_MM
-from gcade.evaluation.truth import some
 from gcade.io.findings_csv import POINT_COLUMNS
+from gcade.io.names import some
 from gcade.progress import OnProgress, quiet
 from gcade.report.document import Plot, Report, Section
 from gcade.report.froc_plot import Series, draw_froc

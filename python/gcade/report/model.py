@@ -21,8 +21,10 @@ def importances(ensembles: Sequence[Ensemble], name_of: Callable[[int], str]) ->
     """Each feature's share of the gain, largest first."""
     gains: dict[str, float] = defaultdict(float)
     for ensemble in ensembles:
-        for column, gain in zip(ensemble.columns.tolist(), ensemble.gains.tolist(), strict=True):
-            gains[name_of(column)] += gain if np.isfinite(gain) else 0
+        columns, places = np.unique(ensemble.columns, return_inverse=True)
+        sums = np.bincount(places, np.where(np.isfinite(ensemble.gains), ensemble.gains, 0))
+        for column, gain in zip(columns.tolist(), sums.tolist(), strict=True):
+            gains[name_of(column)] += gain
     total = sum(gains.values())
     return {name: gain / total for name, gain in sorted(gains.items(), key=lambda item: -item[1]) if gain > 0 < total}
 

@@ -1,8 +1,4 @@
-"""A page is one HTML file that needs nothing else: no script, no link, every picture inside it.
-
-Templates live in `templates/`, extend `base.html`, fill its block `content`, and import `table`, `figure`, `gallery`
-and `headline` from `parts.html`.
-"""
+"""A page is one HTML file that needs nothing else: no script, no link, every picture inside it."""
 
 import os
 from base64 import b64encode
@@ -56,8 +52,8 @@ def _templates() -> "jinja2.Environment":
     )
 
 
-def write_page(path: str | os.PathLike[str], template: str, *, title: str, note: str = "", **context: object) -> None:
-    """Fill `template` and write it to `path`, whole or not at all. `note` is shown under the title."""
-    html = _templates().get_template(template).render(title=title, note=note, version=__version__, **context)
+def write_page(path: str | os.PathLike[str], report: object) -> None:
+    """Write a `Report` through templates/report.html, whole or not at all."""
+    html = _templates().get_template("report.html").render(report=report, version=__version__)
     with atomic_path(path) as scratch:
         scratch.write_text(html, encoding="utf-8", errors="replace")

@@ -11,15 +11,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from gcade.modality import is_hounsfield
+from gcade.modality import LUNG_WINDOW, SOFT_TISSUE_WINDOW, Window, is_hounsfield
 from gcade.report.page import data_uri
 from gcade.volume import Point, Volume
 
-Window = tuple[float, float]
-"""The values shown as black and as white."""
-
-LUNG_WINDOW = (-1100.0, 200.0)
-SOFT_TISSUE_WINDOW = (-160.0, 240.0)
 GREEN, YELLOW, ORANGE, BLUE = "#3ddc84", "#f0e442", "#ff9430", "#56b4e9"
 
 PANEL_PX = 192
@@ -85,13 +80,7 @@ def _outline(mask: Volume, center_mm: Point, field_mm: float) -> NDArray[np.bool
 
 
 def planes_image(
-    volume: Volume,
-    center_mm: Point,
-    diameter_mm: float,
-    *,
-    mask: Volume | None = None,
-    colour: str = GREEN,
-    window: Window | None = None,
+    volume: Volume, center_mm: Point, diameter_mm: float, *, mask: Volume | None = None, colour: str = GREEN
 ) -> Image.Image:
     """Three planes through an LPS point, with a circle of `diameter_mm` and, if given, the outline of `mask`.
 
@@ -99,7 +88,7 @@ def planes_image(
     """
     field_mm = max(48.0, 3 * diameter_mm)
     values = sample_planes(volume, center_mm, field_mm)
-    black, white = window or choose_window(values, is_hounsfield(volume))
+    black, white = choose_window(values, is_hounsfield(volume))
     grey = np.clip(np.nan_to_num((values - black) * (255 / (white - black))), 0, 255).astype(np.uint8)
     rgb = np.where(np.isnan(values)[..., None], np.array([18, 26, 44], np.uint8), grey[..., None])
     outline = None if mask is None else _outline(mask, center_mm, field_mm)
@@ -121,16 +110,10 @@ def planes_image(
 
 
 def planes_uri(
-    volume: Volume,
-    center_mm: Point,
-    diameter_mm: float,
-    *,
-    mask: Volume | None = None,
-    colour: str = GREEN,
-    window: Window | None = None,
+    volume: Volume, center_mm: Point, diameter_mm: float, *, mask: Volume | None = None, colour: str = GREEN
 ) -> str:
     """`planes_image` as a JPEG data URI, for a `Picture`."""
     content = io.BytesIO()
-    image = planes_image(volume, center_mm, diameter_mm, mask=mask, colour=colour, window=window)
+    image = planes_image(volume, center_mm, diameter_mm, mask=mask, colour=colour)
     image.save(content, "JPEG", quality=82, subsampling=0)
     return data_uri(content.getvalue(), "image/jpeg")

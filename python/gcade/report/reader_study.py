@@ -19,7 +19,7 @@ from gcade.studies.reader_study import ALL_LESIONS, ReaderStudy
 _OVER_READERS = "Mean ± SD over readers."
 
 
-def reader_study_report(study: ReaderStudy, *, title: str = "Reader study", note: str = "") -> Report:
+def reader_study_report(study: ReaderStudy, *, note: str = "") -> Report:
     """Every result under every definition of truth. `note` is shown under the title."""
     sections, details, headline = [], [], []
     for name, results in study.truths.items():
@@ -31,7 +31,7 @@ def reader_study_report(study: ReaderStudy, *, title: str = "Reader study", note
         details.append(_detail_section(results, suffix))
     if study.seconds is not None:
         sections.append(Section("Reading time", tables=[_times(study.first, study.seconds)]))
-    return Report(title, headline, [*sections, *details, Section("Method", _method(study))], note)
+    return Report("Reader study", headline, [*sections, *details, Section("Method", _method(study))], note)
 
 
 def _headline(results: ReaderResults, suffix: str) -> list[tuple[str, str, str]]:

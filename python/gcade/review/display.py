@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gcade.modality import is_hounsfield, sample
-from gcade.report.planes import LUNG_WINDOW, SOFT_TISSUE_WINDOW, Window
+from gcade.modality import LUNG_WINDOW, SOFT_TISSUE_WINDOW, Window, is_hounsfield, sample
 from gcade.volume import Geometry, Volume
 
 _CT_WINDOWS = {

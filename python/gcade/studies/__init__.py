@@ -1,1 +1,1 @@
-"""Studies built on evaluation: comparing systems, reader studies, and robustness to dose."""
+"""The work of the commands that go beyond one training, one detection or one evaluation."""

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from gcade.dataset.tables import read_spheres
 from gcade.errors import InputError
-from gcade.evaluation.truth import some
-from gcade.io.names import without_ending
+from gcade.io.names import some, without_ending
 from gcade.io.tables import TABLE_ENDINGS
 from gcade.lesions import Lesion
 from gcade.review.store import read_reviews

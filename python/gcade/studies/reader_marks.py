@@ -45,8 +45,8 @@ def match_readings(
     cases = tuple(case.name for case in truth.cases)
     lesion_case = np.repeat(np.arange(len(cases)), [len(lesions) for lesions in truth.lesions])
     hits, is_false = [], np.zeros(len(centers_mm), dtype=bool)
-    for index, (case, lesions) in enumerate(zip(truth.cases, truth.lesions, strict=True)):
-        rows = np.flatnonzero(marks.case == index)
+    by_case = np.split(np.argsort(marks.case, kind="stable"), np.bincount(marks.case, None, len(cases)).cumsum()[:-1])
+    for index, (case, lesions, rows) in enumerate(zip(truth.cases, truth.lesions, by_case, strict=True)):
         match = match_marks(
             centers_mm[rows],
             marks.rating[rows],

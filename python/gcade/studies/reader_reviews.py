@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.errors import InputError
-from gcade.evaluation.truth import Truth, some
+from gcade.evaluation.truth import Truth
+from gcade.io.names import some
 from gcade.review.records import Read
 from gcade.review.store import Review, read_reviews
 from gcade.studies.reader_marks import match_readings

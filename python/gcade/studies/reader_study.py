@@ -16,6 +16,7 @@ from gcade.errors import InputError
 from gcade.evaluation.rules import Rule
 from gcade.evaluation.strata import column, strata
 from gcade.evaluation.truth import read_truth
+from gcade.io.tables import YES_OR_NO
 from gcade.studies.merit import figure_of_merit, merit_name
 from gcade.studies.reader_marks import read_marks
 from gcade.studies.reader_results import ReaderResults
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from gcade.dataset import Dataset
 
 ALL_LESIONS, ALL_READERS = "All lesions", "All readers"
-_COUNTS = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,7 @@ def reader_study(
     size_edges_mm: Sequence[float] = (10.0, 20.0, 30.0),
     min_rating: float = -math.inf,
     rule: str | Rule | None = None,
+    threads: int | None = None,
 ) -> ReaderStudy:
     """Analyse an RJafroc workbook, or marks that `rule` matches to the lesions of `dataset`.
 
@@ -92,7 +93,7 @@ def reader_study(
         raise InputError(f"{path} is not a workbook. For located marks or reviews, name the truth with --dataset.")
     if dataset is None and rule is not None:
         raise InputError("A hit rule goes with --dataset: a workbook's marks are already matched.")
-    truth = None if dataset is None else read_truth(dataset, rule)
+    truth = None if dataset is None else read_truth(dataset, rule, threads=threads)
     seconds = None
     if truth is not None and Path(path).is_dir():
         readings, seconds = read_reviewed(Path(path), truth)
@@ -127,6 +128,6 @@ def _counted(readings: Readings, name: str) -> NDArray[np.bool_]:
     """Which lesions count under the definition of truth in this column."""
     values = column(readings.lesion_columns, name)
     for value, case in zip(values, readings.lesion_case, strict=True):
-        if value.lower() not in _COUNTS:
+        if value.lower() not in YES_OR_NO:
             raise InputError(f"{name} is {value!r} for a lesion of case {readings.cases[case]}; it must be yes or no.")
-    return np.array([_COUNTS[value.lower()] for value in values], dtype=bool)
+    return np.array([YES_OR_NO[value.lower()] for value in values], dtype=bool)

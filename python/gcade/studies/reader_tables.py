@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gcade.errors import InputError
 from gcade.evaluation.strata import equal_text
-from gcade.evaluation.truth import some
+from gcade.io.names import some
 from gcade.io.tables import Table, read_table
 from gcade.studies.readings import RatedMarks, Readings
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from gcade.dataset import Case, Dataset
 from gcade.errors import InputError
-from gcade.evaluation.truth import some
-from gcade.io.names import listing
+from gcade.io.names import listing, some
 from gcade.training.survey import Surveyed
 
 

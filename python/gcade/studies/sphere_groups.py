@@ -1,13 +1,12 @@
 """Which readers' spheres on one case mean the same lesion."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from scipy.spatial import KDTree
-
 from gcade.lesions import Lesion
-from gcade.volume import as_point
+from gcade.volume import Point, as_point
 
 WITHIN_MM = 3.0
 _DIGITS = 6  # so that 3 mm in decimals is within 3 mm in binary, and equal distances tie
@@ -34,6 +33,15 @@ def place(sphere: Lesion) -> tuple[float, ...]:
     return (*sphere.center_mm, sphere.diameter_mm)
 
 
+def _near_pairs(centers_mm: Sequence[Point], within_mm: float) -> Iterator[tuple[float, int, int]]:
+    """The distance and numbers of each near pair among centres that ascend in x. A case has too few for a k-d tree."""
+    reach_mm, xs = within_mm + 10**-_DIGITS / 2, [x for x, _, _ in centers_mm]
+    for first, center_mm in enumerate(centers_mm):
+        for second in range(first + 1, bisect(xs, center_mm[0] + reach_mm)):
+            if (apart_mm := math.dist(center_mm, centers_mm[second])) <= reach_mm:
+                yield round(apart_mm, _DIGITS), first, second
+
+
 def group_spheres(readings: Sequence[Sequence[Lesion]], within_mm: float = WITHIN_MM) -> list[Group]:
     """Put each sphere of each reader in one group.
 
@@ -44,12 +52,9 @@ def group_spheres(readings: Sequence[Sequence[Lesion]], within_mm: float = WITHI
     whole = [sorted(map(place, spheres)) for spheres in readings]
     marks = [(reader, sphere) for reader, spheres in enumerate(readings) for sphere in spheres]
     marks.sort(key=lambda mark: (place(mark[1]), whole[mark[0]]))
-    if not marks:
-        return []
     centers_mm = [sphere.center_mm for _, sphere in marks]
-    near = KDTree(centers_mm).query_pairs(within_mm + 10**-_DIGITS / 2)
     members = [{reader: index} for index, (reader, _) in enumerate(marks)]
-    for _, first, second in sorted((round(math.dist(centers_mm[i], centers_mm[j]), _DIGITS), i, j) for i, j in near):
+    for _, first, second in sorted(_near_pairs(centers_mm, within_mm)):
         if members[first].keys().isdisjoint(members[second]):
             joined = members[first] | members[second]
             for index in joined.values():
