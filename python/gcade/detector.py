@@ -40,6 +40,7 @@ class Analysis:
     candidates: Candidates
     grid: Geometry
     shape: tuple[int, ...]
+    region: NDArray[np.bool_] | None
 
     def likelihood(self, threads: int | None = None) -> Volume:
         """From 0 to 1, on the input's own grid, and 0 where nothing is sought.
@@ -54,6 +55,8 @@ class Analysis:
             return Volume(probabilities[draw_spheres(self.findings, shape, own.steps_mm, own.origin_mm)], own)
         dense = np.zeros(self.shape, np.float32)
         dense.flat[self.candidates.voxels] = self.candidates.likelihood
+        if self.region is not None:
+            dense *= self.region
         return Volume(dense, self.grid).resampled(own, shape, thread_count(threads))
 
 
@@ -166,7 +169,7 @@ class Detector:
             Finding(as_point(center_mm), probability, diameter_mm, probability >= threshold)
             for center_mm, probability, diameter_mm in zip(*columns, strict=True)
         )
-        return Analysis(findings, volume, candidates, prepared.geometry, prepared.shape)
+        return Analysis(findings, volume, candidates, prepared.geometry, prepared.shape, prepared.region)
 
 
 def _as_volume(scan: Scan, geometry: Geometry | None, threads: int) -> Volume:

@@ -94,8 +94,8 @@ class Schedule:
     steps: Annotated[int, Ge(1), Le(10**9)]
     batch: Annotated[int, Ge(2), Le(4096)]
     epochs: Annotated[int, Ge(1), Le(100_000)] | None = None
-    optimiser: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: Annotated[float, Gt(0), Le(10)] = 3e-3
+    optimiser: Literal["muon", "sgd"] = "muon"
+    learning_rate: Annotated[float, Gt(0), Le(10)] = 4e-3
     momentum: Annotated[float, Ge(0), Le(0.999)] = 0.9
     weight_decay: Annotated[float, Ge(0), Le(10)] = 0.05
     anneal: bool = True
@@ -116,7 +116,6 @@ class NeuralSettings(Settings):
 class HybridSettings(AutoSettings, NeuralSettings):
     """`auto`, and a small network for each fold."""
 
-    shown_per_scan: Rate = 100.0
     network_share: Annotated[float, Ge(0), Le(1)] = 0.5
 
 

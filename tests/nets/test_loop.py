@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import gcade
-from gcade.training.neural import loop
+from gcade.training.neural import loop, optimiser
 from gcade.training.neural.places import VIEWS_PER_EPOCH, Draws, Places
 
 STEP = "Training the network"
@@ -18,10 +18,10 @@ def train(data, schedule, **options):
     return gcade.train(data("mip-cnn", 1), "mip-cnn", settings={"schedule": {"batch": 8, **schedule}}, **options)
 
 
-@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
-def test_a_stopped_run_carries_on_from_its_checkpoint_to_the_same_model(data, tmp_path, monkeypatch, optimiser):
+@pytest.mark.parametrize("kind", ["muon", "sgd"])
+def test_a_stopped_run_carries_on_from_its_checkpoint_to_the_same_model(data, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(loop, "CHECKPOINT_S", 0)
-    schedule, seen = {"steps": 8, "optimiser": optimiser}, []
+    schedule, seen = {"steps": 8, "optimiser": kind}, []
 
     def stop(progress):
         if progress.step == STEP and progress.done == 5:
@@ -37,13 +37,14 @@ def test_a_stopped_run_carries_on_from_its_checkpoint_to_the_same_model(data, tm
 def test_the_time_budget_shortens_the_schedule_and_still_anneals_it(data, monkeypatch):
     seconds, rates, seen = itertools.count(int(loop.time.monotonic())), [], []
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
-    annealed = loop._annealed
-    monkeypatch.setattr(loop, "_annealed", lambda done: rates.append(annealed(done)) or rates[-1])
+    annealed = optimiser.annealed
+    monkeypatch.setattr(optimiser, "annealed", lambda done: rates.append(annealed(done)) or rates[-1])
     train(data, {"steps": 10**6}, time_budget_min=1, progress=seen.append)
-    assert 40 < len(rates) < 60
+    steps = len(set(rates))
+    assert 40 < steps < 60
     assert max(rates) > 0.95
     assert rates[-1] < 0.01
-    assert any(f"allowed {len(rates)} of 1,000,000 steps" in one.step for one in seen)
+    assert any(f"allowed {steps} of 1,000,000 steps" in one.step for one in seen)
 
 
 def test_the_paper_s_optimiser_settings_are_available(data):

@@ -20,7 +20,7 @@ def sensitivity(detector, dataset):
 
 def networks_alone(detector):
     model = detector.model
-    return gcade.Detector(replace(model, rescorer=replace(model.rescorer, share=1.0, gate=0.0)))
+    return gcade.Detector(replace(model, rescorer=replace(model.rescorer, share=1.0)))
 
 
 def test_the_network_learns(recipe, taught, data):
@@ -80,6 +80,9 @@ def test_the_likelihood_is_high_at_the_best_finding(recipe, taught, data):
     index = np.rint(likelihood.geometry.world_to_index(analysis.findings[0].center_mm)).astype(int)
     assert likelihood.array.shape == analysis.volume.array.shape
     assert likelihood.array[tuple(index)] > 0.3 > likelihood.array.mean()
+    elsewhere = np.ones(likelihood.array.shape, bool)
+    elsewhere[max(index[0] - 12, 0) : index[0] + 12] = False
+    assert taught(recipe).analyse(analysis.volume, 2, region=elsewhere).likelihood().array[tuple(index)] == 0
 
 
 def test_the_commands_take_every_recipe(recipe, data, run, tmp_path):

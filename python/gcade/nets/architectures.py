@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from gcade.nets.network import ANCHORS_VOX, STRIP_SIDE, Architecture
 
@@ -39,6 +40,16 @@ class _Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.relu_(self.branch(x).add_(self.shortcut(x)))
+
+
+class _Pool(nn.Module):
+    """PyTorch's pooling also finds where each maximum is, which only training needs."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            return functional.max_pool2d(x, 2)
+        rows = torch.maximum(x[:, :, ::2], x[:, :, 1::2])
+        return torch.maximum(rows[..., ::2], rows[..., 1::2])
 
 
 class _Boxes(nn.Module):
@@ -97,7 +108,7 @@ def _strip(widths: Sequence[int], side: int) -> Net:
     height, length = STRIP_SIDE, 9 * STRIP_SIDE
     for inputs, outputs in pairwise([1, *maps]):
         conv = Normed(nn.Conv2d(inputs, outputs, 5, bias=False), nn.BatchNorm2d(outputs))
-        body += [conv, *_rectified(nn.MaxPool2d(2))]
+        body += [conv, *_rectified(_Pool())]
         height, length = (height - 4) // 2, (length - 4) // 2
     body += [nn.Flatten(), *_rectified(nn.Linear(maps[-1] * height * length, units))]
     return Net(body, nn.Linear(units, ANSWERS))

@@ -1,6 +1,8 @@
 """Rescoring by networks that look at a cube round each candidate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
@@ -18,7 +20,11 @@ from gcade.stages.shaped import ShapeRescorer
 OFFSET_VOX, DIAMETER_VOX = 4.0, 8.0
 """The units of a patch network's answers."""
 LEAST_LOGIT = -8.0
+_DISMISSED = -3.0
 _BATCH = 64
+
+Signs = tuple[int, ...]
+_MIRRORS: list[Signs] = list(product((1, -1), repeat=3))
 
 
 def zoom_for(diameters_vox: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -38,24 +44,47 @@ def cube_affine(matrix: NDArray[np.float64], center: NDArray[np.float64], side: 
     return np.concatenate([matrix, (center - matrix.sum(axis=-1) * (side - 1) / 2)[..., None]], axis=-1)
 
 
-def _answers(
+def _look(network: Network, cubes: NDArray[np.int16], signs: Signs, device: str, threads: int) -> NDArray[np.float32]:
+    """The answers to mirrored cubes, mirrored back."""
+    mirrored = np.ascontiguousarray(cubes[:, :: signs[0], :: signs[1], :: signs[2]])
+    return network(mirrored, device, threads) * np.array([1, *signs, 1], np.float32)
+
+
+def _spheres(
     networks: tuple[Network, ...],
     prepared: Prepared,
     centers: NDArray[np.float64],
     zooms: NDArray[np.float64],
     threads: int,
-) -> NDArray[np.float32]:
-    """The mean over the networks, each shown the patches as they are and turned inside out."""
+) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    """The sphere that the networks see at each place, as in `Candidates`, and its logit.
+
+    Most places are dismissed at a first look. The others get the mean of a look at each mirror image, for which the
+    networks take turns.
+    """
     side, levels = networks[0].architecture.side, prepared.scan.levels
-    affines = cube_affine(zooms[:, None, None] * np.eye(3), centers, side).tolist()
-    answers = np.zeros((len(centers), 5), np.float32)
-    for first in range(0, len(centers), _BATCH):
-        cubes = np.stack([_core.warp(levels, one, (side,) * 3, 0, 0, 1, 0, 1) for one in affines[first:][:_BATCH]])
-        both = np.concatenate([cubes, cubes[:, ::-1, ::-1, ::-1]])
-        for network in networks:
-            plain, mirrored = np.split(network(both, prepared.device, threads), 2)
-            answers[first : first + _BATCH] += plain + mirrored * (1, -1, -1, -1, 1)
-    return answers / np.float32(2 * len(networks))
+    affines = cube_affine(zooms[:, None, None] * np.eye(3), centers, side)
+    answers = np.empty((len(centers), 5), np.float32)
+    looks = [
+        (networks[k % len(networks)], _MIRRORS[k % len(_MIRRORS)]) for k in range(max(len(networks), len(_MIRRORS)))
+    ]
+
+    def batches(places: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int16]]]:
+        for first in range(0, len(places), _BATCH):
+            batch = places[first : first + _BATCH]
+            yield (
+                batch,
+                np.stack([_core.warp(levels, one, (side,) * 3, 0, 0, 1, 0, 1) for one in affines[batch].tolist()]),
+            )
+
+    for batch, cubes in batches(np.arange(len(centers))):
+        answers[batch] = networks[0](cubes, prepared.device, threads)
+    for batch, cubes in batches(np.flatnonzero(answers[:, 0] > _DISMISSED)):
+        more = [_look(network, cubes, signs, prepared.device, threads) for network, signs in looks[1:]]
+        answers[batch] = np.mean([answers[batch], *more], axis=0)
+    # Offsets are learnt on lesions alone, so they count as far as the place is one.
+    offsets = (OFFSET_VOX * zooms * _core.logistic(answers[:, 0] + 2))[:, None] * answers[:, 1:4].clip(-2, 2)
+    return np.column_stack([centers + offsets, zooms * diameters_vox(answers)]), answers[:, 0]
 
 
 def _require_alike(networks: tuple[Network, ...]) -> None:
@@ -77,21 +106,16 @@ class PatchRescorer:
     def __call__(self, prepared: Prepared, proposer: object, candidates: Candidates, threads: int) -> Marks:
         assert candidates.spheres is not None
         centers = np.floor(candidates.spheres[:, :3], dtype=np.float64) + 0.5  # patches are then whole voxels
-        answers = _answers((self.network,), prepared, centers, np.ones(len(centers)), threads)
-        spheres = np.column_stack([centers + OFFSET_VOX * answers[:, 1:4].clip(-2, 2), diameters_vox(answers)])
-        return marks_of(prepared, spheres, answers[:, 0]).merged(self.merge_mm)
+        seen = _spheres((self.network,), prepared, centers, np.ones(len(centers)), threads)
+        return marks_of(prepared, *seen).merged(self.merge_mm)
 
 
 @dataclass(frozen=True, eq=False)
 class HybridRescorer:
-    """The trees' score and the networks', of which the networks have this `share`.
-
-    Candidates whose probability by the trees is below `gate` are not shown to the networks, and take `LEAST_LOGIT`.
-    """
+    """The trees' score and the networks', of which the networks have this `share`. The networks place each mark."""
 
     trees: ShapeRescorer
     networks: Annotated[tuple[Network, ...], Len(1, 20)]
-    gate: float
     share: Annotated[float, Ge(0), Le(1)]
     kind: Literal["hybrid"] = "hybrid"
 
@@ -100,10 +124,10 @@ class HybridRescorer:
 
     def __call__(self, prepared: Prepared, proposer: object, candidates: Candidates, threads: int) -> Marks:
         marks, is_part = self.trees.scored(prepared, candidates, threads)
-        shown = _core.logistic(marks.scores) >= self.gate
-        centers = prepared.geometry.world_to_index(marks.centers_mm[shown])
-        zooms = zoom_for(marks.diameters_mm[shown] / prepared.geometry.spacing_mm[0])
-        logits = np.full(len(shown), LEAST_LOGIT, np.float32)
-        logits[shown] = np.maximum(_answers(self.networks, prepared, centers, zooms, threads)[:, 0], LEAST_LOGIT)
-        scores = (1 - self.share) * marks.scores + self.share * logits
-        return replace(marks, scores=scores).merged(self.trees.merge_mm, is_part)
+        centers = prepared.geometry.world_to_index(marks.centers_mm)
+        zooms = zoom_for(marks.diameters_mm / prepared.geometry.spacing_mm[0])
+        seen = marks_of(prepared, *_spheres(self.networks, prepared, centers, zooms, threads))
+        scores = (1 - self.share) * marks.scores + self.share * seen.scores
+        return Marks(seen.centers_mm, scores, np.sqrt(marks.diameters_mm * seen.diameters_mm)).merged(
+            self.trees.merge_mm, is_part
+        )

@@ -12,7 +12,7 @@ from gcade.stages.patches import LEAST_LOGIT, OFFSET_VOX, diameters_vox
 from gcade.stages.prepare import Prepared
 from gcade.stages.propose import Candidates
 
-_BATCH = 256
+_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)

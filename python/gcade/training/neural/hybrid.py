@@ -5,7 +5,6 @@ from functools import partial
 from typing import Final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gcade import _core
 from gcade.nets.network import Architecture
@@ -13,7 +12,7 @@ from gcade.recipes import HybridSettings
 from gcade.stages.patches import HybridRescorer, zoom_for
 from gcade.stages.shaped import ShapeRescorer
 from gcade.training.auto import train_auto
-from gcade.training.candidates import candidates_of, height_for
+from gcade.training.candidates import candidates_of
 from gcade.training.neural.lessons import Cutter, Lesson
 from gcade.training.neural.loop import train_networks
 from gcade.training.neural.places import Places, places_in
@@ -30,18 +29,16 @@ def train_hybrid(run: Run, settings: HybridSettings) -> Stages:
     auto = train_auto(run, settings)
     final, *by_fold = (one for one in (auto.rescorer, *auto.fold_rescorers) if isinstance(one, ShapeRescorer))
 
-    def places_of(view: View, threads: int) -> tuple[Places, NDArray[np.float32]]:
+    def places_of(view: View, threads: int) -> Places:
         candidates = candidates_of(run, view, auto.fold_proposers, threads)
         marks, _ = by_fold[view.fold].scored(view.open(threads), candidates, threads)
         centers, likelihood = view.geometry.world_to_index(marks.centers_mm), _core.logistic(marks.scores)
-        places = places_in(run, view, centers, marks.diameters_mm / run.preparation.voxel_mm, likelihood)
-        return places, likelihood[candidates.heights >= auto.min_height]
+        return places_in(run, view, centers, marks.diameters_mm / run.preparation.voxel_mm, likelihood)
 
-    parts, likelihoods = zip(*run.map("Choosing places to learn from", places_of, run.views), strict=True)
-    places, gate = Places.joined(parts), height_for(run, likelihoods, settings.shown_per_scan)
+    places = Places.joined(run.map("Choosing places to learn from", places_of, run.views))
     architecture = Architecture("resnet", settings.widths, _SIDE)
     networks = train_networks(run, settings, architecture, places, partial(_lesson, Cutter(run)), run.folds)
-    rescorer = HybridRescorer(final, networks, gate, settings.network_share)
+    rescorer = HybridRescorer(final, networks, settings.network_share)
     folds = (replace(rescorer, trees=trees, networks=(one,)) for trees, one in zip(by_fold, networks, strict=True))
     return replace(auto, rescorer=rescorer, fold_rescorers=tuple(folds))
 

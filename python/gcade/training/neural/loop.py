@@ -1,6 +1,5 @@
 """The one loop that trains every network, with its checkpoints and its time budget."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,17 +11,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from gcade.errors import InputError
-from gcade.nets.architectures import ANSWERS, Net, build
+from gcade.nets.architectures import ANSWERS, build
 from gcade.nets.network import Architecture, Network, Weights
 from gcade.nets.runtime import arrays_of, forward, placed, tensors_of, using_threads
 from gcade.progress import Progress
 from gcade.recipes import NeuralSettings, Schedule
 from gcade.training.neural.lessons import Lesson, Teacher
+from gcade.training.neural.optimiser import Moments, Optimiser
 from gcade.training.neural.places import Draws, Places
 from gcade.training.run import Run
 
 CHECKPOINT_S = 20.0
-_WARM_UP = 0.04
 _BOX_WEIGHT = 0.5
 _SCORING_NS_PER_VOXEL, _SPARE_SHARE = 150, 0.03
 """What the budget keeps back for scoring the held-out cases, and beyond that."""
@@ -39,7 +38,7 @@ class _Checkpoint:
     step: int
     done: float
     weights: Weights
-    moments: dict[int, Weights]
+    moments: Moments
     hardness: NDArray[np.float32]
 
 
@@ -70,58 +69,35 @@ def _train(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(run.seed_for(name))
         net = placed(build(architecture), run.device)
-    optimiser, step, first_done = _optimiser(net, schedule), 0, 0.0
+    optimiser, step, first_done = Optimiser(net, schedule), 0, 0.0
     if saved := run.work.load(name, _Checkpoint):
         net.load_state_dict(tensors_of(saved.weights))
-        moments = {number: tensors_of(arrays) for number, arrays in saved.moments.items()}
-        optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+        optimiser.restore(saved.moments)
         step, first_done, draws.hardness = saved.step, saved.done, saved.hardness.copy()
     steps = draws.steps_for(schedule.epochs) if schedule.epochs else schedule.steps
     done, started = first_done, time.monotonic()
     last_saved = started
     while done < 1:
         run.progress(Progress(name, int(done * steps), steps))
-        rate = schedule.learning_rate * (_annealed(done + 0.5 / steps) if schedule.anneal else 1)
-        for group in optimiser.param_groups:
-            group["lr"] = rate
         rng = run.rng(f"{name} step", step)
         batch = draws(step, rng)
         lessons = [teacher(draws.places, place, plain, rng) for place, plain in batch]
         loss, hardness = _loss(forward(net, np.stack([one.levels for one in lessons]), run.device), lessons)
         if not loss.isfinite():
             raise InputError(f"The network diverged at step {step}. Lower the setting schedule.learning_rate.")
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
+        optimiser.step(loss, done + 0.5 / steps)
         draws.hardness[[place for place, _ in batch]] = hardness
         step, now = step + 1, time.monotonic()
         on_clock = ((now - started) / seconds - _GRACE) / (1 - _GRACE)
         done = max(done, step / steps, first_done + (1 - first_done) * on_clock)
         if now - last_saved >= CHECKPOINT_S:
-            state = {number: arrays_of(tensors) for number, tensors in optimiser.state_dict()["state"].items()}
-            run.work.save(
-                name, _Checkpoint, _Checkpoint(step, done, arrays_of(net.state_dict()), state, draws.hardness)
-            )
+            saved = _Checkpoint(step, done, arrays_of(net.state_dict()), optimiser.moments(), draws.hardness)
+            run.work.save(name, _Checkpoint, saved)
             last_saved = now
     run.progress(Progress(name, steps, steps))
     if step < steps:
         run.progress(Progress(f"{name}: the time budget allowed {step:,} of {steps:,} steps."))
     return Network(architecture, arrays_of(net.state_dict()))
-
-
-def _optimiser(net: Net, schedule: Schedule) -> torch.optim.Optimizer:
-    """Biases and the scales of batch normalisation do not decay."""
-    groups = [
-        {"params": [one for one in net.parameters() if (one.ndim > 1) == decays], "weight_decay": decay}
-        for decays, decay in ((True, schedule.weight_decay), (False, 0.0))
-    ]
-    if schedule.optimiser == "sgd":
-        return torch.optim.SGD(groups, schedule.learning_rate, schedule.momentum)
-    return torch.optim.AdamW(groups, schedule.learning_rate, (schedule.momentum, 0.99), foreach=True)
-
-
-def _annealed(done: float) -> float:
-    return min(done / _WARM_UP, (1 + math.cos(math.pi * min(done, 1))) / 2)
 
 
 def _loss(answers: Tensor, lessons: Sequence[Lesson]) -> tuple[Tensor, NDArray[np.float32]]:
