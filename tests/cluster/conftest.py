@@ -1,18 +1,21 @@
 import logging
+from contextlib import contextmanager
 
 import pytest
 
 from gcade.phantoms import write_dataset
 
 
+@contextmanager
 def local_cluster(folder, workers):
     """A scheduler and workers of one thread on loopback. A worker that dies is started again."""
     import dask
     import distributed
 
     # A task may outlive one worker. Dask's default of three would only make the tests slower.
-    with dask.config.set({"distributed.scheduler.allowed-failures": 1}):
-        return distributed.LocalCluster(
+    # Its profiler can deadlock a worker on Python 3.11 (CPython's issue 106883).
+    with dask.config.set({"distributed.scheduler.allowed-failures": 1, "distributed.worker.profile.enabled": False}):
+        cluster = distributed.LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
             processes=True,
@@ -22,6 +25,8 @@ def local_cluster(folder, workers):
             local_directory=str(folder),
             silence_logs=logging.CRITICAL,
         )
+        with cluster:
+            yield cluster
 
 
 @pytest.fixture(scope="module")
