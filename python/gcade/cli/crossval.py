@@ -14,7 +14,7 @@ from gcade.errors import InputError
 def command(
     dataset: options.DatasetFolder,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")],
-    folds: Annotated[int, typer.Option(help="How many folds.")] = 3,
+    folds: Annotated[int, typer.Option(metavar="N", help="How many folds.")] = 3,
     recipe: options.Recipe = "auto",
     config: options.Config = None,
     seed: options.Seed = 0,

@@ -19,7 +19,8 @@ def command(
         list[Path], typer.Option("--output", "-o", metavar="FILE", help="Its ending names the format. Repeatable.")
     ],
     fp_per_scan: Annotated[
-        float | None, typer.Option(help="False positives per scan at which findings pass. [default: the model's]")
+        float | None,
+        typer.Option(metavar="RATE", help="False positives per scan at which findings pass. [default: the model's]"),
     ] = None,
     region: Annotated[
         Path | None, typer.Option(metavar="MASK", help="Search only here, as in lungs/{case}.nii.gz.", readable=False)

@@ -7,14 +7,18 @@ import typer
 
 DatasetFolder = Annotated[Path, typer.Argument(metavar="DATASET", help="A dataset folder.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by `gcade train`.")]
-Threads = Annotated[int | None, typer.Option(help="Threads to use. [default: every core that is allowed]")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads to use. [default: every core that is allowed]")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the scans over a Dask cluster, as in tcp://head:8786.")
 ]
-Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Recipe = Annotated[str, typer.Option(help="auto or paper. With PyTorch: hybrid, rpn, curvature-resnet or mip-cnn.")]
-Device = Annotated[str, typer.Option(help="Where networks run: cpu, cuda, or auto for CUDA where there is one.")]
+Recipe = Annotated[
+    str, typer.Option(metavar="NAME", help="auto or paper. With PyTorch: hybrid, rpn, curvature-resnet or mip-cnn.")
+]
+Device = Annotated[
+    str, typer.Option(metavar="NAME", help="Where networks run: cpu, cuda, or auto for CUDA where there is one.")
+]
 TimeBudget = Annotated[
     float | None, typer.Option(metavar="MINUTES", help="Networks shorten their training to fit. [default: 30]")
 ]
