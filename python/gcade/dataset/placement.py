@@ -96,6 +96,13 @@ def _bounds_mm(shape: tuple[int, ...], geometry: Geometry) -> NDArray[np.float64
     return np.array([corners_mm.min(axis=0), corners_mm.max(axis=0)])
 
 
+def on_spheres(volume: Volume, centers_mm: ArrayLike, radii_mm: ArrayLike) -> NDArray[np.float64]:
+    """The nearest voxels' values [n, 26] on spheres of radii [n], round LPS centres [n, 3] or round one centre."""
+    points_mm = np.reshape(centers_mm, (-1, 1, 3)) + np.multiply.outer(radii_mm, _DIRECTIONS)
+    index_zyx = np.rint(volume.geometry.world_to_index(points_mm)).clip(0, np.subtract(volume.array.shape, 1))
+    return np.asarray(volume.array[tuple(np.moveaxis(index_zyx.astype(np.int64), 2, 0))], np.float64)
+
+
 def _stands_out_only_at(volume: Volume, mirror_mm: ArrayLike, lesion: Lesion) -> bool:
     own, _ = _contrast(volume, lesion.center_mm, lesion.diameter_mm)
     mirrored, spread = _contrast(volume, mirror_mm, lesion.diameter_mm)
@@ -104,7 +111,5 @@ def _stands_out_only_at(volume: Volume, mirror_mm: ArrayLike, lesion: Lesion) ->
 
 def _contrast(volume: Volume, center_mm: ArrayLike, diameter_mm: float) -> tuple[float, float]:
     """How far a sphere's core differs from a shell round it, and how much that shell varies."""
-    points_mm = np.add(center_mm, np.multiply.outer((0.15 * diameter_mm, 0.8 * diameter_mm), _DIRECTIONS))
-    index_zyx = np.rint(volume.geometry.world_to_index(points_mm)).clip(0, np.subtract(volume.array.shape, 1))
-    core, shell = volume.array[tuple(np.moveaxis(index_zyx.astype(np.int64), 2, 0))].astype(np.float64)
+    core, shell = on_spheres(volume, center_mm, (0.15 * diameter_mm, 0.8 * diameter_mm))
     return float(abs(np.median(core) - np.median(shell))), float(np.median(np.abs(shell - np.median(shell))))
