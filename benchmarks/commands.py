@@ -111,7 +111,7 @@ JOBS = {
         ("2 phantoms", "24 phantoms, the default"),
         "demo --cases {demo_cases} -o {out}",
         "from gcade.progress import quiet; from gcade.studies.demo import run_demo",
-        "run_demo(out, 'chest', 'auto', demo_cases, 0, None, quiet)",
+        "run_demo(out, 'chest', 'auto', demo_cases, 0, 'auto', None, None, quiet)",
     ),
 }
 DEMO_CASES = {"small": 2, "large": 24}

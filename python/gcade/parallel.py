@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeVar
 
 from gcade import _core
@@ -38,10 +38,23 @@ def thread_count(threads: int | None = None) -> int:
     with suppress(KeyError, ValueError):
         return min(max(int(os.environ["OMP_NUM_THREADS"].split(",")[0]), 1), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text(encoding="ascii").split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
+    return min([cores, *_quotas()])
+
+
+def _quotas() -> Iterator[int]:
+    """In cores, of the process's control group and those above it. A container may see its own group as the root."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text(encoding="utf-8", errors="replace").splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            mount, files = ("cpu", ("cpu.cfs_quota_us", "cpu.cfs_period_us")) if controllers else ("", ("cpu.max",))
+            for level in (own := PurePath(group)), *own.parents:
+                with suppress(OSError, ValueError):
+                    folder = Path(f"/sys/fs/cgroup/{mount}{level}")
+                    quota, period = map(int, b" ".join((folder / name).read_bytes() for name in files).split())
+                    if quota > 0:
+                        yield math.ceil(quota / period)
 
 
 def map_cases(

@@ -95,7 +95,7 @@ class Schedule:
     batch: Annotated[int, Ge(2), Le(4096)]
     epochs: Annotated[int, Ge(1), Le(100_000)] | None = None
     optimiser: Literal["muon", "sgd"] = "muon"
-    learning_rate: Annotated[float, Gt(0), Le(10)] = 4e-3
+    learning_rate: Annotated[float, Gt(0), Le(10)] = 8e-3
     momentum: Annotated[float, Ge(0), Le(0.999)] = 0.9
     weight_decay: Annotated[float, Ge(0), Le(10)] = 0.05
     anneal: bool = True

@@ -23,7 +23,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def taught(data):
-    return cache(lambda recipe: gcade.train(data(recipe), recipe, settings=NEURAL[recipe], threads=2))
+    return cache(lambda recipe: gcade.train(data(recipe), recipe, settings=NEURAL[recipe], threads=1))
 
 
 @pytest.fixture(params=NEURAL)

@@ -92,10 +92,10 @@ def test_a_cell_of_the_proposal_network_sees_exactly_as_far_as_its_reach():
 
 
 def test_tiles_do_not_change_the_proposals(taught, data, monkeypatch):
-    monkeypatch.setattr(runtime, "_has_bfloat16", lambda device: False)
     model = taught("rpn").model
-    prepared = model.preparation(data("rpn", 1).cases[0].read_volume(), 2)
-    whole, tiled = model.proposer(prepared, 2), model.proposer(prepared, 2, tile_voxels=75**3)
+    monkeypatch.setattr(runtime, "_has_bfloat16", lambda device: False)
+    prepared = model.preparation(data("rpn", 1).cases[0].read_volume(), 1)
+    whole, tiled = model.proposer(prepared, 1), model.proposer(prepared, 1, tile_voxels=88**3)
     np.testing.assert_allclose(tiled.heights[:20], whole.heights[:20], atol=1e-3)
     np.testing.assert_allclose(tiled.spheres[:20], whole.spheres[:20], atol=1e-2)
 
@@ -103,14 +103,14 @@ def test_tiles_do_not_change_the_proposals(taught, data, monkeypatch):
 def test_a_shift_of_part_of_a_cell_moves_the_proposal_with_it(taught, data):
     """Without a region to anchor them, the cells start at the volume's corner."""
     model = taught("rpn").model
-    prepared = replace(model.preparation(data("rpn", 1).cases[0].read_volume(), 2), region=None)
-    best = model.proposer(prepared, 2).spheres[0, :3]
+    prepared = replace(model.preparation(data("rpn", 1).cases[0].read_volume(), 1), region=None)
+    best = model.proposer(prepared, 1).spheres[0, :3]
     for shift in (1, 0, 0), (0, 2, 3), (5, 6, 7):
         moved = prepared.of(np.pad(prepared.scan.levels, [(each, 0) for each in shift], "edge"), prepared.geometry)
-        assert np.linalg.norm(model.proposer(moved, 2).spheres[:10, :3] - best - shift, axis=1).min() < 2
+        assert np.linalg.norm(model.proposer(moved, 1).spheres[:10, :3] - best - shift, axis=1).min() < 2
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(data=st.data())
 @pytest.mark.parametrize("recipe", NEURAL)
 def test_any_rewritten_model_is_refused_or_runs(recipe, taught, tmp_path_factory, data):

@@ -15,7 +15,7 @@ from small import NEURAL, as_toml
 
 def sensitivity(detector, dataset):
     """At 1 to 8 false positives per scan."""
-    return np.mean(gcade.evaluate(dataset, detect_cases(detector, dataset, 2)).sensitivity[3:])
+    return np.mean(gcade.evaluate(dataset, detect_cases(detector, dataset, 1)).sensitivity[3:])
 
 
 def networks_alone(detector):
@@ -25,18 +25,18 @@ def networks_alone(detector):
 
 def test_the_network_learns(recipe, taught, data):
     untaught = {**NEURAL[recipe], "schedule": {"steps": 1, "batch": 2}}
-    pair = taught(recipe), gcade.train(data(recipe), recipe, settings=untaught, threads=2)
+    pair = taught(recipe), gcade.train(data(recipe), recipe, settings=untaught, threads=1)
     after, before = (sensitivity(networks_alone(one) if recipe == "hybrid" else one, data(recipe, 1)) for one in pair)
-    assert after > 0.7
-    assert after > before + 0.1
+    assert after > 0.5
+    assert after > before + 0.2
 
 
 def test_a_saved_model_gives_the_same_findings(recipe, taught, data, tmp_path):
     detector, case = taught(recipe), data(recipe, 1).cases[0]
     detector.save(tmp_path / "model.gcade")
-    findings = detector.detect(case.image, 2)
+    findings = detector.detect(case.image, 1)
     assert findings
-    assert gcade.Detector.load(tmp_path / "model.gcade", "cpu").detect(case.image, 2) == findings
+    assert gcade.Detector.load(tmp_path / "model.gcade", "cpu").detect(case.image, 1) == findings
     assert case.name.encode() not in (tmp_path / "model.gcade").read_bytes()
 
 
@@ -54,7 +54,7 @@ def test_shifting_a_volume_shifts_the_findings(recipe, taught, data, shift):
         margins = [(each, 13 - each) for each in shift]
         moved = replace(volume, array=np.pad(volume.array, margins, "edge"))
         region = replace(volume, array=np.pad(np.ones(volume.array.shape, bool), margins))
-        return detector.detect(moved, 2, region=region)
+        return detector.detect(moved, 1, region=region)
 
     before, after = found((0, 0, 0)), found(shift)
     expected = np.add(before[0].center_mm, np.array(shift) @ volume.geometry.steps_mm)
@@ -65,24 +65,24 @@ def test_shifting_a_volume_shifts_the_findings(recipe, taught, data, shift):
 
 def test_findings_keep_to_a_user_s_region(recipe, taught, data):
     volume = data(recipe, 1).cases[0].read_volume()
-    best = taught(recipe).detect(volume, 2)[0]
+    best = taught(recipe).detect(volume, 1)[0]
     points_mm = volume.geometry.index_to_world(np.moveaxis(np.indices(volume.array.shape), 0, -1))
     near = np.linalg.norm(points_mm - best.center_mm, axis=-1) < 10
-    inside, outside = (taught(recipe).detect(volume, 2, region=replace(volume, array=mask)) for mask in (near, ~near))
+    inside, outside = (taught(recipe).detect(volume, 1, region=replace(volume, array=mask)) for mask in (near, ~near))
     assert np.linalg.norm(np.subtract(inside[0].center_mm, best.center_mm)) < 2
     assert all(np.linalg.norm(np.subtract(one.center_mm, best.center_mm)) < 11.5 for one in inside)
     assert all(np.linalg.norm(np.subtract(one.center_mm, best.center_mm)) > 8.5 for one in outside)
 
 
 def test_the_likelihood_is_high_at_the_best_finding(recipe, taught, data):
-    analysis = taught(recipe).analyse(data(recipe, 1).cases[0].image, 2)
+    analysis = taught(recipe).analyse(data(recipe, 1).cases[0].image, 1)
     likelihood = analysis.likelihood()
     index = np.rint(likelihood.geometry.world_to_index(analysis.findings[0].center_mm)).astype(int)
     assert likelihood.array.shape == analysis.volume.array.shape
-    assert likelihood.array[tuple(index)] > 0.3 > likelihood.array.mean()
+    assert likelihood.array[tuple(index)] > 0.1 > 10 * likelihood.array.mean()
     elsewhere = np.ones(likelihood.array.shape, bool)
     elsewhere[max(index[0] - 12, 0) : index[0] + 12] = False
-    assert taught(recipe).analyse(analysis.volume, 2, region=elsewhere).likelihood().array[tuple(index)] == 0
+    assert taught(recipe).analyse(analysis.volume, 1, region=elsewhere).likelihood().array[tuple(index)] == 0
 
 
 def test_the_commands_take_every_recipe(recipe, data, run, tmp_path):

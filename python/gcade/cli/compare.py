@@ -26,7 +26,6 @@ def command(
         float,
         typer.Option(
             "--fp-per-scan",
-            "--rate",
             metavar="RATE",
             help="False positives per scan at which lesions are gained and lost.",
         ),

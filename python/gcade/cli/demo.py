@@ -19,6 +19,8 @@ def command(
         int, typer.Option(metavar="N", min=2, help="Phantoms to train on; half as many again are for testing.")
     ] = 24,
     seed: options.Seed = 0,
+    time_budget: options.TimeBudget = None,
+    device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
     """Make phantoms, train on them, detect in unseen ones and write a report. Downloads nothing.
@@ -30,6 +32,6 @@ def command(
     from gcade.studies.demo import run_demo
 
     with progress_bars() as progress:
-        evaluation = run_demo(output, phantom, recipe, cases, seed, threads, progress)
+        evaluation = run_demo(output, phantom, recipe, cases, seed, device, time_budget, threads, progress)
     print(f"CPM on {len(evaluation.cases)} unseen phantoms: {evaluation.cpm:.3f}")
     print(f"Open {output / 'report.html'}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gcade.columns import Columns
 from gcade.phantoms.phantom import Floats
 from gcade.volume import Volume
 
@@ -16,18 +16,13 @@ MURRAY = 2 ** (-1 / 3)
 
 
 @dataclass(frozen=True, eq=False)
-class Vessels:
+class Vessels(Columns):
     """n samples of centre lines: LPS points [n, 3], unit headings [n, 3], radii [n], and which are branch points."""
 
     points_mm: Floats
     headings: Floats
     radii_mm: Floats
     forks: NDArray[np.bool_]
-
-    @classmethod
-    def joined(cls, parts: Sequence[Vessels]) -> Vessels:
-        """All the samples of `parts`."""
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade import _core
+from gcade.columns import Columns
 
 MAX_MARKS = _core.MAX_MARKS
 
@@ -15,16 +16,12 @@ PartTest = Callable[[int, NDArray[np.intp]], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class Marks(Columns):
     """LPS centres [n, 3] with their scores and diameters."""
 
     centers_mm: NDArray[np.float64]
     scores: NDArray[np.float32]
     diameters_mm: NDArray[np.float32]
-
-    def only(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Marks":
-        """Some of them."""
-        return Marks(self.centers_mm[chosen], self.scores[chosen], self.diameters_mm[chosen])
 
     def merged(self, least_mm: float, is_part: PartTest | None = None) -> "Marks":
         """The best `MAX_MARKS`, best first. Each takes in the lesser marks that touch it or lie within `least_mm`.

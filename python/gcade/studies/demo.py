@@ -20,10 +20,18 @@ _MARKER = ".gcade-demo"
 
 
 def run_demo(
-    folder: Path, kind: str, recipe: str, cases: int, seed: int, threads: int | None, progress: OnProgress
+    folder: Path,
+    kind: str,
+    recipe: str,
+    cases: int,
+    seed: int,
+    device: str,
+    time_budget_min: float | None,
+    threads: int | None,
+    progress: OnProgress,
 ) -> Evaluation:
     """Write train/, test/, model.gcade, found.csv and report.html to a folder: new, empty or an earlier demo's."""
-    settings_of(recipe)
+    settings_of(recipe, None, time_budget_min)
     threads = thread_count(threads)
     if folder.exists() and not (folder / _MARKER).exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Name a new folder with -o.")
@@ -36,7 +44,9 @@ def run_demo(
         return write_dataset(folder / name, kind, count, seed, threads=threads, progress=progress)
 
     training, test = phantoms("train", cases, 2 * seed), phantoms("test", cases // 2, 2 * seed + 1)
-    detector = train(training, recipe, seed, threads=threads, progress=progress)
+    detector = train(
+        training, recipe, seed, device=device, time_budget_min=time_budget_min, threads=threads, progress=progress
+    )
     detector.save(folder / "model.gcade")
     scans = [case.image for case in test.cases if case.image]
     detect_files(detector, scans, [folder / "found.csv"], threads=threads, progress=progress)

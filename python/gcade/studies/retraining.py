@@ -21,7 +21,7 @@ from gcade.studies.retraining_data import Home, Pool, possible_leaks, require_ot
 from gcade.studies.suspects import Suspect, find_suspects
 from gcade.studies.verdict import CONTROLS, MOST_NOISE, seed_noise, verdict
 from gcade.training import Fit, fit
-from gcade.training.survey import survey
+from gcade.training.survey import Surveyed, survey
 from gcade.training.work import work_folder
 
 
@@ -93,11 +93,7 @@ def retrain(
     threads, pool = thread_count(threads), Pool.of(datasets)
     seed = old.record.seed if seed is None else seed
 
-    def steps_only(step: Progress) -> None:  # training gives the warnings itself
-        if step.total:
-            progress(step)
-
-    training = survey(pool.dataset, threads, steps_only)
+    training = survey(pool.dataset, threads, progress)
     try:
         tested = survey(test, threads, progress)
     except InputError as error:
@@ -112,10 +108,10 @@ def retrain(
             "datasets, and would be forgotten. Name the old datasets too, or pass --allow-missing."
         )
 
-    def fit_like_old(dataset: Dataset, seed: int, progress: OnProgress) -> Fit:
+    def fit_like_old(cases: list[Surveyed], seed: int, progress: OnProgress) -> Fit:
         preparation = old.model.preparation
         return fit(
-            dataset,
+            cases,
             old.recipe,
             seed,
             settings=old.settings,
@@ -129,17 +125,17 @@ def retrain(
 
     def control_cpm(number: int) -> float:
         def report(step: Progress) -> None:
-            steps_only(replace(step, step=f"Control {number} of {controls}: {step.step}"))
+            if step.total:
+                progress(replace(step, step=f"Control {number} of {controls}: {step.step}"))
 
         same = [one for one in training if one.scan_hash in before]
         usable = before <= now and any(one.lesions for one in same)
-        dataset = pool.dataset.subset(one.case.name for one in same) if usable else pool.dataset
-        control = fit_like_old(dataset, max(seed, old.record.seed) + number, report).detector
+        control = fit_like_old(same if usable else training, max(seed, old.record.seed) + number, report).detector
         return evaluate(test, detect_cases(control, test, threads, report), threads=threads).cpm
 
     findings = {"old": detect_cases(old, test, threads, progress)}
     with work_folder(work) as folder:
-        trained = fit_like_old(pool.dataset, seed, progress)
+        trained = fit_like_old(training, seed, progress)
         findings["new"] = detect_cases(trained.detector, test, threads, progress)
         comparison = compare(test, findings, threads=threads)
         (pair,) = comparison.pairs

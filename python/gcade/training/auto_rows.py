@@ -1,11 +1,12 @@
 """The rows that the `auto` recipe's candidate trees learn from: the scans' own candidates, and distorted copies."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gcade.columns import Columns
 from gcade.stages.propose import Proposer
 from gcade.stages.shaped import coordinates_at, measure
 from gcade.training.candidates import Chosen, Peaks, candidates_of, choose_rows, require_lesions
@@ -22,7 +23,7 @@ _COPY_WEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class CandidateRows:
+class CandidateRows(Columns):
     """Measures, with the scan's number, the LPS centre, and the lesion's size in voxels or 0 for a false candidate."""
 
     values: NDArray[np.float32]
@@ -30,12 +31,6 @@ class CandidateRows:
     centers_mm: NDArray[np.float64]
     diameters_vox: NDArray[np.float64]
     weights: NDArray[np.float64]
-
-    @classmethod
-    def joined(cls, parts: Iterable["CandidateRows"]) -> "CandidateRows":
-        """One after another."""
-        parts = list(parts)
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def positive(self) -> NDArray[np.bool_]:

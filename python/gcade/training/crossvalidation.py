@@ -22,7 +22,7 @@ from gcade.recipes import Overrides, settings_of
 from gcade.stages.prepare import world_of
 from gcade.training.calibration import rule_for
 from gcade.training.choices import assign_folds
-from gcade.training.fitting import train
+from gcade.training.fitting import fit
 from gcade.training.run import checked_seed
 from gcade.training.survey import Surveyed, survey
 from gcade.training.truth import lesion_voxels
@@ -96,9 +96,9 @@ def crossval(
                     progress(replace(step, step=f"Fold {fold + 1}: {step.step}"))
 
                 held = [one for one, own in zip(cases, fold_of, strict=True) if own == fold]
-                others = whole.subset(one.case.name for one, own in zip(cases, fold_of, strict=True) if own != fold)
+                others = [one for one, own in zip(cases, fold_of, strict=True) if own != fold]
                 start = time.perf_counter()
-                detector = train(
+                detector = fit(
                     others,
                     recipe,
                     seed,
@@ -108,7 +108,7 @@ def crossval(
                     work=folder,
                     scheduler=cluster,
                     progress=report,
-                )
+                ).detector
                 seconds = time.perf_counter() - start
                 tested = map_cases(
                     partial(_test, detector), held, step="Detecting", threads=threads, progress=report, cluster=cluster
@@ -123,9 +123,9 @@ def crossval(
 
 
 def _test(detector: Detector, one: Surveyed, threads: int) -> Tested:
-    volume, start = one.case.read_volume(threads), time.perf_counter()
+    volume, region, start = one.case.read_volume(threads), one.case.read_region(threads), time.perf_counter()
     try:
-        analysis = detector.analyse(volume, threads, region=one.case.region)
+        analysis = detector.analyse(volume, threads, region=region)
     except InputError as error:
         raise InputError(f"{one.case.name}: {error}") from error
     seconds, grid, shape, found = time.perf_counter() - start, analysis.grid, analysis.shape, analysis.candidates

@@ -13,6 +13,7 @@ from gcade.recipes import NeuralSettings, Settings
 from gcade.stages.prepare import Preparation
 from gcade.training.survey import Surveyed
 
+MAX_CASES = 200_000
 _READ_NS_PER_VOXEL = 6
 _BYTES_PER_VOXEL_IN_FLIGHT = 8
 
@@ -38,6 +39,10 @@ def estimate(
     """The estimate in words. Raises InputError if the prepared scans cannot fit."""
     sizes = [math.prod(preparation.grid(case.geometry, case.scan.shape_zyx)[1]) for case in cases]
     originals = [math.prod(case.scan.shape_zyx) for case in cases]
+    if len(cases) > MAX_CASES:
+        raise InputError(
+            f"There are {len(cases):,} cases, but a model can record {MAX_CASES:,}. Train on some of them."
+        )
     coarser = "or set a larger voxel_mm in the settings"
     if max(sizes) > MAX_VOXELS:
         raise InputError(

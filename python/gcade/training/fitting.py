@@ -22,7 +22,7 @@ from gcade.stages.prepare import Preparation
 from gcade.training.calibration import HeldOut, calibrate, score_held_out
 from gcade.training.estimate import estimate
 from gcade.training.run import checked_seed, start_run
-from gcade.training.survey import survey
+from gcade.training.survey import Surveyed, survey
 from gcade.training.trainers import TRAINERS
 from gcade.training.work import work_folder
 
@@ -74,7 +74,7 @@ def train(
 
 
 def fit(
-    dataset: Dataset | str | os.PathLike[str],
+    dataset: Dataset | str | os.PathLike[str] | list[Surveyed],
     recipe: str = "auto",
     seed: int = 0,
     *,
@@ -89,7 +89,7 @@ def fit(
 ) -> Fit:
     """As `train`, with the out-of-fold results too. A `preparation` replaces the one chosen from the data.
 
-    Its atlases are not used: they always come from the training scans.
+    Its atlases are not used: they always come from the training scans. Cases that are surveyed are not checked again.
     """
     started, chosen = time.monotonic(), settings_of(recipe, settings, time_budget_min)
     trainer, seed, threads = TRAINERS[recipe], checked_seed(seed), thread_count(threads)
@@ -97,9 +97,9 @@ def fit(
         partial(find_device, device, recipe) if isinstance(chosen, NeuralSettings) else partial(checked_device, device)
     )
     place()
-    whole = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset, strict=False)
+    whole = dataset if isinstance(dataset, Dataset | list) else Dataset.open(dataset, strict=False)
     with connected(scheduler, [work or gettempdir()]) as cluster:
-        cases = survey(whole, threads, progress, cluster)
+        cases = whole if isinstance(whole, list) else survey(whole, threads, progress, cluster)
         preparation = replace(preparation or trainer.preparation(cases, chosen.voxel_mm), atlases=None)
         with work_folder(work) as folder:
             spread = cluster.threads() if cluster else 0

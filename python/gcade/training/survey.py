@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.dataset import Case, Dataset
+from gcade.dataset.placement import on_spheres
 from gcade.dataset.problems import CaseSummary, ScanSummary, check_dataset, inspect_case, raise_errors
 from gcade.lesions import Lesion
 from gcade.modality import sample
@@ -22,8 +22,6 @@ from gcade.volume import Geometry, Volume
 if TYPE_CHECKING:
     from gcade.cluster.connection import Cluster
 
-_DIRECTIONS = np.array([step for step in np.ndindex(3, 3, 3) if step != (1, 1, 1)], dtype=np.float64) - 1
-_DIRECTIONS /= np.sqrt(np.square(_DIRECTIONS).sum(axis=1, keepdims=True))
 _MAX_WARNINGS = 10
 
 
@@ -75,18 +73,14 @@ def _survey_case(case: Case, threads: int) -> tuple[CaseSummary, Surveyed | None
         return found.summary, None
     values = sample(volume.array).ravel()
     top = len(values) - 1 - len(values) // 5000
-    cores, rims = (_around(volume, found.lesions, radii) for radii in (0.25, 1.5))
+    centers_mm, radii_mm = (
+        [one.center_mm for one in found.lesions],
+        np.array([one.diameter_mm / 2 for one in found.lesions]),
+    )
+    cores, rims = (on_spheres(volume, centers_mm, times * radii_mm) for times in (0.25, 1.5))
     span = float(values.min()), float(cores.max(initial=np.partition(values, top)[top]))
     contrast = int(np.sign(cores.mean(axis=1) - rims.mean(axis=1)).sum())
     landmarks = None if scan.hounsfield else landmarks_of(volume)
     return found.summary, Surveyed(
         case, scan, volume.geometry, scan_hash(volume), found.lesions, found.excluded, span, landmarks, contrast
     )
-
-
-def _around(volume: Volume, lesions: Sequence[Lesion], radii: float) -> NDArray[np.float64]:
-    """The intensities [lesion, 26] at so many radii from each lesion's centre."""
-    points_mm = [_DIRECTIONS * (radii * lesion.diameter_mm / 2) + lesion.center_mm for lesion in lesions]
-    index = np.rint(volume.geometry.world_to_index(np.reshape(points_mm, (-1, 26, 3)))).astype(np.intp)
-    z, y, x = np.moveaxis(np.clip(index, 0, np.subtract(volume.array.shape, 1)), -1, 0)
-    return np.asarray(volume.array[z, y, x], dtype=np.float64)

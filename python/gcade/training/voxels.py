@@ -1,11 +1,12 @@
 """Training rows for the voxel ensembles. Their number is bounded, whatever the size of the dataset."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gcade.columns import Columns
 from gcade.recipes import BoostedSettings
 from gcade.stages.narrow import Layer, cascade_of, survival_of
 from gcade.training.run import Run
@@ -18,19 +19,13 @@ _ENOUGH_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class VoxelRows:
+class VoxelRows(Columns):
     """Each row stands for `weights` voxels. `groups` numbers its lesion across the dataset, or is `BACKGROUND`."""
 
     values: NDArray[np.float32]
     weights: NDArray[np.float64]
     groups: NDArray[np.int64]
     folds: NDArray[np.int8]
-
-    @classmethod
-    def joined(cls, parts: Iterable["VoxelRows"]) -> "VoxelRows":
-        """One after another."""
-        fields = zip(*((part.values, part.weights, part.groups, part.folds) for part in parts), strict=True)
-        return cls(*map(np.concatenate, fields))
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -1,12 +1,12 @@
 """The places in the training scans that a network is shown, and the order in which it sees them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gcade.columns import Columns
 from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND, IGNORED
 from gcade.training.views import View
@@ -18,7 +18,7 @@ _LEAST_HARDNESS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class Places(Columns):
     """The scan's number, the continuous index, the size that the place seems to have, and its lesion or `BACKGROUND`.
 
     `hardness`, from 0 to 1, is a first guess at how much a place looks like a lesion.
@@ -29,16 +29,6 @@ class Places:
     sizes_vox: NDArray[np.float64]
     labels: NDArray[np.int32]
     hardness: NDArray[np.float32]
-
-    @classmethod
-    def joined(cls, parts: Iterable["Places"]) -> "Places":
-        """One after another."""
-        parts = list(parts)
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
-
-    def only(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Places":
-        """Some of them."""
-        return Places(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
 def lesion_spheres(view: View) -> NDArray[np.float64]:
