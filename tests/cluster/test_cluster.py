@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -223,6 +224,41 @@ def test_a_lost_scheduler_is_an_error(empty_cluster):
 
     with pytest.raises(ClusterError, match="was lost"):
         spread(empty_cluster.scheduler_address, lambda case, _: case, [7], progress=close)
+
+
+@pytest.mark.parametrize(("answer_s", "error"), [(2, ClusterError), (300, KeyboardInterrupt)])
+def test_a_silent_scheduler_is_an_error_and_the_wait_can_be_cancelled(empty_cluster, monkeypatch, answer_s, error):
+    monkeypatch.setattr("gcade.cluster.connection.ANSWER_S", answer_s)
+    monkeypatch.setattr("gcade.cluster.spreading._STOP_S", 0.1)
+    thaw, calls = threading.Event(), []
+
+    def freeze(progress):
+        if not progress.total:
+            empty_cluster.loop.add_callback(thaw.wait)
+        calls.append(progress)
+        if error is KeyboardInterrupt and len(calls) > 12:
+            raise KeyboardInterrupt
+
+    try:
+        with pytest.raises(error, match="has not answered" if error is ClusterError else None):
+            spread(empty_cluster.scheduler_address, lambda case, _: case, [7], progress=freeze)
+    finally:
+        thaw.set()
+
+
+def test_a_fetched_result_is_released_so_that_it_is_never_made_again(client):
+    with connected(client) as cluster:
+        for _ in map_cases(lambda case, _: case, [0], step="Work", cluster=cluster):
+            client.nthreads()  # The client's loop takes the release first.
+            assert not client.futures
+
+
+def test_a_task_that_outlives_its_map_ends(client):
+    from gcade.cluster import installation, parcel, worker
+
+    task = pickle.dumps(worker.Task("over", parcel.Parcel.of([0]), ()))
+    outcome = pickle.loads(client.submit(worker.run, installation.code_digest(), task).result())
+    assert isinstance(outcome.error, ClusterError)
 
 
 def test_bad_schedulers_are_refused(monkeypatch):

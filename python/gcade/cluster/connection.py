@@ -1,13 +1,14 @@
 """The connection to a scheduler."""
 
+import asyncio
 import logging
 import math
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, wait
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -18,8 +19,11 @@ from distributed.versions import VersionMismatchWarning
 
 from gcade.cluster import ClusterError
 from gcade.errors import InputError
+from gcade.parallel import HEARTBEAT_S
 
 CONNECT_S = 5.0
+ANSWER_S = 300.0
+"""A busy scheduler is not a lost one. Dask gives a silent worker as long."""
 _RECOUNT_S = 1.0
 
 
@@ -28,14 +32,34 @@ class Cluster:
 
     def __init__(self, client: Any, tokens: tuple[str, ...]) -> None:
         self.client, self.tokens, self.address = client, tokens, str(client.scheduler.address)
-        self._threads, self._counted = 0, -math.inf
+        self._threads, self._counted, self._silent = 0, -math.inf, False
 
-    def threads(self) -> int:
+    def threads(self, meanwhile: Callable[[], None] = lambda: None) -> int:
         """How many all the workers have. Workers come and go."""
         if time.monotonic() - self._counted > _RECOUNT_S:
-            with self.asking():
-                self._threads, self._counted = sum(self.client.nthreads().values()), time.monotonic()
+            self._threads, self._counted = sum(self.ask(self.client.nthreads, meanwhile).values()), time.monotonic()
         return self._threads
+
+    def ask(self, call: Callable[[], Awaitable[Any]], meanwhile: Callable[[], None], *, bounded: bool = True) -> Any:
+        """Make a call on the client's loop, where it does not block. `meanwhile` runs each heartbeat, and may raise."""
+
+        async def answer() -> Any:
+            return await call()
+
+        with self.asking():
+            pending = asyncio.run_coroutine_threadsafe(answer(), self.client.loop.asyncio_loop)
+        # Heartbeats are counted, since the time that this process spends suspended is not the scheduler's fault.
+        left_s = ANSWER_S if bounded else math.inf
+        try:
+            while not wait([pending], HEARTBEAT_S).done and not pending.cancelled():
+                left_s -= HEARTBEAT_S
+                self._silent |= left_s <= 0
+                self._require_scheduler()
+                meanwhile()
+            with self.asking():
+                return pending.result()
+        finally:
+            pending.cancel()
 
     def submit(self, function: Callable[..., object], *arguments: object) -> Any:
         """Dask's future."""
@@ -46,16 +70,23 @@ class Cluster:
     @contextmanager
     def asking(self) -> Iterator[None]:
         """Round calls that need the scheduler."""
+        self._require_scheduler()
         try:
-            if self.client.status != "running":
-                raise ConnectionError
             yield
         except Exception as error:
             if self.client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
-            raise ClusterError(
-                f"The connection to the scheduler at {self.address} was lost. Start it again, and repeat the command."
-            ) from error
+            raise self._lost() from error
+
+    def _require_scheduler(self) -> None:
+        if self._silent or self.client.status != "running":
+            raise self._lost()
+
+    def _lost(self) -> ClusterError:
+        how = f": it has not answered for {ANSWER_S:g} s" if self._silent else ""
+        return ClusterError(
+            f"The connection to the scheduler at {self.address} was lost{how}. Start it again, and repeat the command."
+        )
 
 
 @contextmanager
@@ -99,5 +130,8 @@ def _own_client(address: str) -> Iterator[Any]:
                 f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.') or 'there is no answer'}. "
                 "Give the address that the scheduler printed, such as tcp://head:8786."
             ) from error
-        stack.callback(client.close)
-        yield client
+        try:
+            yield client
+        finally:
+            with suppress(TimeoutError):  # A silent scheduler does not say goodbye.
+                client.close()

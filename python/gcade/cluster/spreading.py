@@ -47,10 +47,9 @@ class Spreading(Generic[Item, Result]):
     def __iter__(self) -> Iterator[Result]:
         self._report()
         # The scheduler keeps what the tasks share. Scattered, it would die with its worker, and draw all tasks there.
-        with self._cluster.asking():
-            shared: Any = Variable(self._key, self._cluster.client)  # type: ignore[no-untyped-call]
-            shared.set(self._work)
+        shared: Any = Variable(self._key, self._cluster.client)  # type: ignore[no-untyped-call]
         try:
+            self._cluster.ask(lambda: shared.set(self._work), self._report)
             while self._done < len(self._cases):
                 self._top_up()
                 numbers, future = self._running[0]
@@ -71,7 +70,7 @@ class Spreading(Generic[Item, Result]):
         self._progress(Progress(self._step, self._done, len(self._cases)))
 
     def _top_up(self) -> None:
-        threads = max(self._cluster.threads(), 1)
+        threads = max(self._cluster.threads(self._report), 1)
         while (left := len(self._cases) - self._sent) and len(self._running) < _TASKS_PER_THREAD * threads:
             affordable = int(_TASK_S * self._done / self._seconds) if self._seconds else 1
             size = max(min(affordable, left // (2 * threads), _MOST_CASES_PER_TASK), 1)
@@ -95,17 +94,21 @@ class Spreading(Generic[Item, Result]):
         with self._cluster.asking(), suppress(TimeoutError):
             future.exception(HEARTBEAT_S)
             return True
-        was_idle, self._idle = self._idle, not self._cluster.threads()
+        self._heartbeat()
+        return False
+
+    def _heartbeat(self) -> None:
+        was_idle, self._idle = self._idle, not self._cluster.threads(self._report)
         if self._idle and not was_idle:
             self._progress(Progress(f"The scheduler at {self._cluster.address} has no workers. Waiting for some."))
         self._report()
-        return False
 
     def _results(self, future: Any) -> tuple[Result, ...]:
         if future.status == "error":
             raise future.exception()
-        with self._cluster.asking():
-            content = future.result()
+        # A result that died with its worker is made again, however long that takes, as is any whose future is held.
+        content = self._cluster.ask(future.result, self._heartbeat, bounded=False)
+        future.release()
         if content is None:
             raise ClusterError(
                 f"A worker has no gcade, or another build than this one ({__version__}). "

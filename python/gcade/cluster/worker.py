@@ -23,7 +23,7 @@ from gcade.parallel import map_cases
 _running: list[str] = []
 _stopped: set[str] = set()
 _fetching = Lock()
-_FETCH_S = 600
+_VARIABLE_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,12 @@ async def stop(key: str) -> None:
 
 @lru_cache(4)
 def _work_of(key: str) -> Any:
-    return pickle.loads(Variable(key).get(_FETCH_S))  # type: ignore[no-untyped-call]
+    """The variable is set before any task is sent, so only a task that outlives its map can miss it."""
+    try:
+        content = Variable(key).get(_VARIABLE_S)  # type: ignore[no-untyped-call]
+    except TimeoutError:
+        raise ClusterError("The scheduler no longer has the work of this step. Repeat the command.") from None
+    return pickle.loads(content)
 
 
 def _require_shared(task: Task) -> None:
