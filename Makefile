@@ -29,7 +29,7 @@ sanitize: $(VENV)/extra-test
 	$(IN_VENV) .ci/sanitize
 
 bench: install $(VENV)/extra-test $(VENV)/extra-bench
-	$(BIN)/pytest benchmarks $(BENCH)
+	$(BIN)/pytest -o faulthandler_timeout=0 benchmarks $(BENCH)
 
 clean:
 	rm -rf $(VENV) build
