@@ -91,6 +91,13 @@ endfunction()
 
 gcade_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-march=x86-64-v4 GCADE_HAS_X86_LEVELS)
+  if(NOT GCADE_HAS_X86_LEVELS)
+    unset(GCADE_HAS_X86_LEVELS CACHE)
+    message(FATAL_ERROR "gcade needs GCC 11 or Clang 12, or later: ${CMAKE_CXX_COMPILER_ID} "
+      "${CMAKE_CXX_COMPILER_VERSION} does not take -march=x86-64-v4. Name a newer compiler, as in CXX=g++-11.")
+  endif()
   gcade_kernels(avx2 -march=x86-64-v3)
   gcade_kernels(avx512 -march=x86-64-v4 -mprefer-vector-width=512)
   target_compile_definitions(gcade_core PRIVATE GCADE_X86)
