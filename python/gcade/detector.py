@@ -64,6 +64,8 @@ class Detector:
     """Finds lesions in scans. It never changes, so several threads may share one. `gcade.train` makes one."""
 
     def __init__(self, model: Model, device: str = "auto") -> None:
+        if not isinstance(model, Model):
+            raise InputError(f"Detector takes a model, not a {type(model).__name__}. Read a file with Detector.load.")
         self.model, self._device = model, checked_device(device)
 
     @classmethod
@@ -125,7 +127,7 @@ class Detector:
         *,
         geometry: Geometry | None = None,
         region: Scan | None = None,
-        progress: OnProgress = quiet,
+        progress: OnProgress | None = None,
     ) -> Findings:
         """Up to 100 marks, best first. A scan that the model cannot suit raises InputError.
 
@@ -142,14 +144,16 @@ class Detector:
         *,
         geometry: Geometry | None = None,
         region: Scan | None = None,
-        progress: OnProgress = quiet,
+        progress: OnProgress | None = None,
     ) -> Analysis:
         """As `detect`, with the voxel likelihood too."""
+        if isinstance(threads, Geometry):
+            raise InputError("The second argument is threads. Give an array's geometry by name: geometry=...")
         model, threads, threshold = self.model, thread_count(threads), self.threshold(fp_per_scan)
 
         def step(name: str, work: Callable[[], Result]) -> Result:
             """On another thread if there is a callback, so that this one is free to call it."""
-            if progress is quiet:
+            if progress is None or progress is quiet:
                 return work()
             (result,) = map_cases(lambda *_: work(), [name], step=name, threads=threads, progress=progress)
             return result

@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from gcade import _core
 from gcade.errors import InputError
 from gcade.progress import OnProgress, Progress, quiet
@@ -32,9 +34,9 @@ HEARTBEAT_S = 0.25
 def thread_count(threads: int | None = None) -> int:
     """`threads` if given, else `OMP_NUM_THREADS`, else the cores that affinity and the container's quota allow."""
     if threads is not None:
-        if not 1 <= threads <= MAX_THREADS:
-            raise InputError(f"threads is {threads}; give a number from 1 to {MAX_THREADS}, or leave it out.")
-        return threads
+        if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
+            raise InputError(f"threads is {threads!r}; give an integer from 1 to {MAX_THREADS}, or leave it out.")
+        return int(threads)
     with suppress(KeyError, ValueError):
         return min(max(int(os.environ["OMP_NUM_THREADS"].split(",")[0]), 1), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

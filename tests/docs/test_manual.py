@@ -112,6 +112,8 @@ def test_the_tutorial_runs_as_written_in_an_empty_folder(tmp_path, monkeypatch):
 def test_the_python_examples_run(page, among_named_files):
     namespace = {"__name__": "__main__"}
     for block in runnable(page):
+        if "from distributed import" in block.text:
+            pytest.importorskip("distributed")
         exec(block.compiled(), namespace)
 
 

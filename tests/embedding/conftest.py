@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,15 @@ def site(tmp_path_factory):
     write_volume(chest(99, size=0.4, lesions=2).volume, folder / "scan.nii.gz")
     (folder / "settings.json").write_text(json.dumps(SETTINGS))
     for recipe, settings in SETTINGS.items():
-        gcade.train(data, recipe, settings=settings, threads=1).save(folder / f"{recipe}.gcade")
+        if recipe == "auto" or find_spec("torch"):
+            gcade.train(data, recipe, settings=settings, threads=1).save(folder / f"{recipe}.gcade")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def skip_networks_without_torch(request):
+    if hasattr(request.node, "callspec") and "rpn" in request.node.callspec.params.values():
+        pytest.importorskip("torch")
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gcade
+from gcade.studies.batch import detect_files
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,33 @@ def test_a_region_may_be_an_array_on_the_scans_grid(auto, scan):
 def test_voxels_of_doubtful_place_are_refused(auto, scan, arguments, message):
     with pytest.raises(gcade.InputError, match=message):
         auto.detect(**arguments(scan))
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda auto, scan: auto.detect(scan.array, scan.geometry), "geometry by name"),
+        (lambda auto, scan: auto.detect(scan, threads=2.0), "threads is 2.0; give an integer"),
+        (lambda auto, scan: gcade.Detector("auto.gcade"), "Detector.load"),
+    ],
+)
+def test_a_slip_is_told_its_remedy(auto, scan, slip, message):
+    with pytest.raises(gcade.InputError, match=message):
+        slip(auto, scan)
+
+
+def test_numpy_integers_no_callback_and_lone_paths_are_taken(auto, scan, site, tmp_path):
+    assert auto.detect(scan, np.int64(1), progress=None) == auto.detect(scan)
+    (result,) = detect_files(auto, str(site / "scan.nii.gz"), tmp_path / "found.csv").scans
+    assert result.refusal is None
+    assert (tmp_path / "found.csv").exists()
+
+
+def test_a_folder_of_scans_is_neither_a_scan_nor_a_dataset(auto, site):
+    with pytest.raises(gcade.InputError, match=r"images/\*"):
+        auto.detect(site / "data/images")
+    with pytest.raises(gcade.InputError, match=r"the folder above it, .*data\.$"):
+        gcade.train(site / "data/images")
 
 
 def test_a_detector_pickles_after_use(detector, scan):

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def expected(site):
+    pytest.importorskip("torch")
     found = [
         gcade.Detector.load(site / f"{name}.gcade", "cpu").detect(site / "scan.nii.gz") for name in ("auto", "rpn")
     ]

@@ -2,9 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-import torch
 
-from gcade.nets.runtime import using_threads
+torch = pytest.importorskip("torch")
 
 
 @pytest.mark.slow
@@ -13,6 +12,8 @@ def test_a_child_may_import_gcade_after_its_parent_used_torchs_threads(host):
 
 
 def test_overlapping_calls_leave_the_count_that_new_threads_start_with():
+    from gcade.nets.runtime import using_threads
+
     def in_a_new_thread():
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(torch.get_num_threads).result()

@@ -57,6 +57,8 @@ class Dataset:
             cases, problems = _assemble(folder, find_layout(folder, settings), settings)
         if strict or not cases:
             raise_errors(problems)
+        if not cases and folder.name.lower() in ("images", "imagestr"):
+            raise InputError(f"{folder} is only a part of a dataset. Give the folder above it, {folder.parent}.")
         if not cases:
             raise InputError(f"{folder} holds no cases. Put each scan in {folder / 'images'}, as a file or a folder.")
         return cls(folder, tuple(cases), tuple(problems))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from gcade.cluster import Scheduler, connected
 from gcade.errors import InputError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gcade.report.page import Picture
 
 CASE_PLACEHOLDER = "{case}"
+Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class _Found:
 
 def detect_files(
     detector: Detector,
-    scans: Sequence[str | os.PathLike[str]],
-    outputs: Sequence[str | os.PathLike[str]],
+    scans: Paths,
+    outputs: Paths,
     *,
     fp_per_scan: float | None = None,
     series: str | None = None,
@@ -77,8 +78,8 @@ def detect_files(
     `region` is a mask of where to search, with `{case}` in its name for each scan's. With a `scheduler`, a Dask client
     or an address, its workers read the scans and write the files that are for one scan.
     """
-    named = _named([Path(scan) for scan in scans])
-    files = [_Output(Path(path), result_ending(Path(path)), len(named) > 1) for path in outputs]
+    named = _named(_listed(scans))
+    files = [_Output(path, result_ending(path), len(named) > 1) for path in _listed(outputs)]
     if region is not None and len(named) > 1 and CASE_PLACEHOLDER not in str(region):
         raise InputError(f"Each scan needs its own region, so name them as in lungs/{CASE_PLACEHOLDER}.nii.gz.")
     regions = {} if region is None else {name: Path(str(region).replace(CASE_PLACEHOLDER, name)) for name in named}
@@ -123,6 +124,10 @@ def detect_files(
             elif not file.per_scan:
                 FORMATS[file.ending].write(file.path, batch)
     return batch
+
+
+def _listed(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
 def _pictures(detection: Detection) -> list[Picture]:

@@ -2,15 +2,20 @@
 
 from pathlib import Path
 
+from gcade.errors import InputError
 from gcade.io.dicom.headers import read_headers
 from gcade.io.dicom.pixels import read_voxels
 from gcade.io.dicom.series import choose_series
 from gcade.io.dicom.stacking import stack
+from gcade.io.names import VOLUME_ENDINGS, ending_of, listing
 from gcade.io.scans.grid import Grid
 
 
 def read(path: Path, series: str | None = None, threads: int | None = None) -> Grid:
     """Read the one series under a folder or in a multi-frame file, or the one that the rule `series` picks."""
-    frames, steps_mm = stack(choose_series(read_headers(path), series))
+    headers = read_headers(path)
+    if not headers and any(ending_of(file, VOLUME_ENDINGS) for file in listing(path)):
+        raise InputError(f"There are no DICOM slices here, but scans of a file each. Name those, as in {path / '*'}")
+    frames, steps_mm = stack(choose_series(headers, series))
     source = tuple(frame.source(steps_mm) for frame in frames)
     return Grid(read_voxels(frames, threads), steps_mm, frames[0].position_mm, frames[0].image.modality or None, source)
