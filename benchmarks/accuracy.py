@@ -1,8 +1,11 @@
-"""The accuracy figures of docs/recipes.md.
+"""The accuracy figures of docs/recipes.md and docs/networks.md.
 
 python benchmarks/accuracy.py DATA PART...    where DATA holds lidc/ and ms/, and a part is one of PARTS
+
+With GCADE_KEEP=FOLDER, the last model of each recipe is saved there.
 """
 
+import os
 import shutil
 import sys
 import time
@@ -37,10 +40,18 @@ def line(name, sensitivity, more=""):
     print(f"{name:<44} CPM {np.mean(sensitivity):.3f}   1 to 8: {np.mean(sensitivity[3:]):.3f}   {more}", flush=True)
 
 
+def scan_seconds(detector, dataset):
+    """The mean over up to three whole scans in memory, each the best of three runs."""
+    volumes = [case.read_volume() for case in [case for case in dataset.cases if case.scan_share == 1][:3]]
+    return np.mean([min(timeit.repeat(partial(detector.detect, one), number=1, repeat=3)) for one in volumes])
+
+
 def tested(name, training, test, recipe="auto", seed=0, settings=None):
     start = time.perf_counter()
     detector = gcade.train(training, recipe, seed, settings=settings)
     seconds = time.perf_counter() - start
+    if keep := os.environ.get("GCADE_KEEP"):
+        detector.save(Path(keep, f"{recipe}.gcade"))
     analyses = map_cases(lambda case, threads: detector.analyse(case.image, threads), test.cases, step="")
     findings, counts = zip(*((one.findings, len(one.candidates.peaks)) for one in analyses), strict=True)
     result = gcade.evaluate(test, dict(zip((case.name for case in test.cases), findings, strict=True)))
@@ -54,7 +65,7 @@ def tested(name, training, test, recipe="auto", seed=0, settings=None):
     line(
         name,
         result.sensitivity,
-        f"{seconds:.0f} s, {sum(counts) / result.curve.scans:.0f} candidates "
+        f"{seconds:.0f} s, {scan_seconds(detector, test):.2f} s a whole scan, {sum(counts) / result.curve.scans:.0f} candidates "
         f"hold {len(errors_mm) / result.curve.lesions:.3f}, "
         f"diameter error {np.mean(errors_mm):.2f} mm, default point {point.sensitivity:.3f} at {point.fp_per_scan:.1f}",
     )
@@ -80,14 +91,12 @@ def lidc(data, scratch):
         tested(f"LIDC sample, auto on spheres, seed {seed}", spheres, test, seed=seed)
 
 
-def paper(data, scratch):
-    tested("LIDC sample, paper", data / "lidc/train", gcade.Dataset.open(data / "lidc/test"), "paper")
+def on_lidc(recipe, data, scratch):
+    tested(f"LIDC sample, {recipe}", data / "lidc/train", gcade.Dataset.open(data / "lidc/test"), recipe)
 
 
-def phantom(data, scratch):
-    training, test = angiograms(scratch, 2)
-    for recipe in "auto", "paper":
-        tested(f"angiography phantom, {recipe}", training, test, recipe)
+def on_angiograms(recipe, data, scratch):
+    tested(f"angiography phantom, {recipe}", *angiograms(scratch, 2), recipe)
 
 
 def ms(data, scratch):
@@ -111,7 +120,11 @@ def ablation(data, scratch):
         tested(f"phantom, {name}", training, test, settings=settings)
 
 
-PARTS = {part.__name__: part for part in (lidc, paper, phantom, ms, ablation)}
+PARTS = {
+    **{part.__name__: part for part in (lidc, ms, ablation)},
+    **{recipe: partial(on_lidc, recipe) for recipe in ("auto", "paper", "hybrid", "rpn", "curvature-resnet")},
+    **{f"phantom-{recipe}": partial(on_angiograms, recipe) for recipe in ("auto", "paper", "hybrid", "mip-cnn")},
+}
 
 if __name__ == "__main__":
     for part in sys.argv[2:]:

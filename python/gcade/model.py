@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Discriminator
 
 from gcade.nets.network import Network
-from gcade.stages.anchors import AnchorProposer
+from gcade.stages.anchors import AnchorProposer, AnchorRescorer
 from gcade.stages.curvature import CurvatureProposer
 from gcade.stages.direct import DirectRescorer
 from gcade.stages.marks import Marks
@@ -22,8 +22,10 @@ from gcade.stages.shaped import ShapeRescorer
 
 AnyProposer = Annotated[Proposer | CurvatureProposer | AnchorProposer | ProjectionProposer, Discriminator("kind")]
 Rescorer = Annotated[
-    PooledRescorer | ShapeRescorer | HybridRescorer | PatchRescorer | DirectRescorer, Discriminator("kind")
+    PooledRescorer | ShapeRescorer | HybridRescorer | PatchRescorer | AnchorRescorer | DirectRescorer,
+    Discriminator("kind"),
 ]
+_GIVE_SPHERES = CurvatureProposer, AnchorProposer, ProjectionProposer
 Verdict = Literal["better", "no evidence", "worse"]
 
 
@@ -79,7 +81,8 @@ class Model:
 
     def __post_init__(self) -> None:
         trees = trees_of(self.rescorer)
-        if not (trees.suits(self.proposer) if trees else not isinstance(self.proposer, Proposer)):
+        needed = AnchorProposer if isinstance(self.rescorer, AnchorRescorer) else _GIVE_SPHERES
+        if not (trees.suits(self.proposer) if trees else isinstance(self.proposer, needed)):
             raise ValueError("the rescorer reads what the proposer does not give")
         if self.preparation.atlases is None and needs_coordinates(self.proposer, self.rescorer):
             raise ValueError("standardised coordinates are used, but there are no atlases")

@@ -3,11 +3,11 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Gt, Le, Len
+from annotated_types import Ge, Gt, Le, Len, MultipleOf
 from pydantic import ValidationError
 
 from gcade.archive import as_plain, from_plain
@@ -21,6 +21,9 @@ Overrides = Mapping[str, Any] | str | os.PathLike[str] | None
 Rows = Annotated[int, Ge(100), Le(100_000_000)]
 Voxel = Annotated[float, Ge(MIN_VOXEL_MM), Le(MAX_VOXEL_MM)]
 Rate = Annotated[float, Ge(1), Le(100_000)]
+
+LEAST_BUDGET_SHARE = 0.25
+"""Networks get this much of the time budget, even where the other steps need all of it."""
 
 _CASCADE_TREES = TreeSettings(8, 3, 0.6, row_share=0.5)
 _VOXEL_TREES = TreeSettings(120, 5, 0.13, l2=10, row_share=0.1, column_share=0.3)
@@ -92,7 +95,7 @@ class Schedule:
     """
 
     steps: Annotated[int, Ge(1), Le(10**9)]
-    batch: Annotated[int, Ge(2), Le(4096)]
+    batch: Annotated[int, Ge(2), Le(4096), MultipleOf(2)]
     epochs: Annotated[int, Ge(1), Le(100_000)] | None = None
     optimiser: Literal["muon", "sgd"] = "muon"
     learning_rate: Annotated[float, Gt(0), Le(10)] = 8e-3
@@ -104,19 +107,22 @@ class Schedule:
 
 @dataclass(frozen=True)
 class NeuralSettings(Settings):
-    """What the recipes with networks share. One fold in `folds` is held out for the operating points."""
+    """What the recipes with networks share. One fold in `folds` is held out for the operating points.
+
+    Saved work goes by the `repr`, so a run can be resumed with another time budget.
+    """
 
     folds: Annotated[int, Ge(2), Le(20)] = 6
-    time_budget_min: Annotated[float, Gt(0), Le(1e6)] = 30.0
+    time_budget_min: Annotated[float, Gt(0), Le(1e6)] = field(default=30.0, repr=False)
     widths: Widths = (16, 32, 64)
-    schedule: Schedule = Schedule(3000, 64)
+    schedule: Schedule = Schedule(4500, 64)
 
 
 @dataclass(frozen=True)
 class HybridSettings(AutoSettings, NeuralSettings):
     """`auto`, and a small network for each fold."""
 
-    network_share: Annotated[float, Ge(0), Le(1)] = 0.5
+    network_share: Annotated[float, Ge(0), Le(1)] = 0.7
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,7 @@ class ResnetSettings(NeuralSettings):
 
     voxel_mm: Voxel | None = 1.0
     widths: Annotated[Widths, Len(5, 5)] = (16, 32, 48, 48, 64)
-    schedule: Schedule = Schedule(6000, 64)
+    schedule: Schedule = Schedule(3500, 64)
 
 
 @dataclass(frozen=True)
@@ -134,7 +140,7 @@ class RpnSettings(NeuralSettings):
 
     voxel_mm: Voxel | None = 1.0
     widths: Annotated[Widths, Len(2, 2)] = (16, 48)
-    schedule: Schedule = Schedule(8000, 16)
+    schedule: Schedule = Schedule(4000, 16)
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,7 @@ class MipSettings(NeuralSettings):
 
     voxel_mm: Voxel | None = 0.469
     widths: Annotated[Widths, Len(3, 3)] = (10, 51, 15)
-    schedule: Schedule = Schedule(8000, 128)
+    schedule: Schedule = Schedule(5000, 128)
 
 
 RECIPES: Mapping[str, type[Settings]] = {

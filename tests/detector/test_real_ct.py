@@ -1,6 +1,7 @@
-"""The default recipe on the LIDC sample, which needs the reference data."""
+"""The default recipe, or the model that GCADE_LUNG_MODEL names, on the LIDC sample. Needs the reference data."""
 
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -19,7 +20,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def lung(shared):
-    return gcade.train(shared / "data/lidc/train")
+    model = os.environ.get("GCADE_LUNG_MODEL")
+    return gcade.Detector.load(model) if model else gcade.train(shared / "data/lidc/train")
 
 
 @pytest.fixture(scope="module")

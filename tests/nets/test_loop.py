@@ -29,9 +29,9 @@ def test_a_stopped_run_carries_on_from_its_checkpoint_to_the_same_model(data, tm
 
     with pytest.raises(KeyboardInterrupt):
         train(data, schedule, work=tmp_path, progress=stop)
-    resumed = train(data, schedule, work=tmp_path, progress=seen.append)
+    resumed = train(data, schedule, work=tmp_path, time_budget_min=20, progress=seen.append)
     assert [one.done for one in seen if one.step == STEP] == [5, 6, 7, 8]
-    assert resumed.identity == train(data, schedule).identity
+    assert resumed.identity == train(data, schedule, time_budget_min=20).identity
 
 
 def test_the_time_budget_shortens_the_schedule_and_still_anneals_it(data, monkeypatch):
@@ -41,10 +41,23 @@ def test_the_time_budget_shortens_the_schedule_and_still_anneals_it(data, monkey
     monkeypatch.setattr(optimiser, "annealed", lambda done: rates.append(annealed(done)) or rates[-1])
     train(data, {"steps": 10**6}, time_budget_min=1, progress=seen.append)
     steps = len(set(rates))
-    assert 40 < steps < 60
+    assert 30 < steps < 60
     assert max(rates) > 0.95
     assert rates[-1] < 0.01
     assert any(f"allowed {steps} of 1,000,000 steps" in one.step for one in seen)
+
+
+def test_a_network_that_the_clock_cut_short_does_not_serve_a_longer_budget(data, tmp_path):
+    hurried = train(data, {"steps": 8}, time_budget_min=1e-9, work=tmp_path)
+    whole = train(data, {"steps": 8}, work=tmp_path)
+    assert whole.model.calibration != hurried.model.calibration
+    assert whole.identity == train(data, {"steps": 8}).identity
+
+
+def test_a_budget_that_cannot_be_kept_is_said_at_the_start(data):
+    seen = []
+    train(data, {"steps": 2}, time_budget_min=1e-4, progress=seen.append)
+    assert any("will overrun" in one.step for one in seen if "Expect about" in one.step)
 
 
 def test_the_paper_s_optimiser_settings_are_available(data):

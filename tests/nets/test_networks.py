@@ -56,7 +56,7 @@ def randomised(architecture):
 )
 @pytest.mark.parametrize("half", [False, True])
 def test_a_stored_network_answers_as_the_plain_module_does(architecture, shape, half, monkeypatch):
-    monkeypatch.setattr(runtime, "_has_bfloat16", lambda device: half)
+    monkeypatch.setattr(runtime, "has_bfloat16", lambda device: half)
     net, levels = randomised(architecture), np.random.default_rng(0).integers(8192, size=(3, *shape), dtype=np.int16)
     expected = net(torch.tensor(levels[:, None] * 2.0 / 8191 - 1).float()).detach().numpy()
     answers = Network(architecture, runtime.arrays_of(net.state_dict()))(levels, "cpu", 2)
@@ -73,7 +73,7 @@ def test_a_stored_network_answers_as_the_plain_module_does(architecture, shape, 
     ],
 )
 def test_gradients_in_bfloat16_agree_with_those_in_single_precision(family, recipe, shape):
-    if not runtime._has_bfloat16("cpu"):
+    if not runtime.has_bfloat16("cpu"):
         pytest.skip("this processor has no bfloat16")
     net = runtime.placed(randomised(Architecture(family, settings_of(recipe).widths, shape[0])), "cpu")
     images, gradients = torch.randn(4, *shape, 1).movedim(-1, 1), []
@@ -93,21 +93,28 @@ def test_a_cell_of_the_proposal_network_sees_exactly_as_far_as_its_reach():
 
 def test_tiles_do_not_change_the_proposals(taught, data, monkeypatch):
     model = taught("rpn").model
-    monkeypatch.setattr(runtime, "_has_bfloat16", lambda device: False)
+    monkeypatch.setattr(runtime, "has_bfloat16", lambda device: False)
     prepared = model.preparation(data("rpn", 1).cases[0].read_volume(), 1)
     whole, tiled = model.proposer(prepared, 1), model.proposer(prepared, 1, tile_voxels=88**3)
     np.testing.assert_allclose(tiled.heights[:20], whole.heights[:20], atol=1e-3)
     np.testing.assert_allclose(tiled.spheres[:20], whole.spheres[:20], atol=1e-2)
 
 
-def test_a_shift_of_part_of_a_cell_moves_the_proposal_with_it(taught, data):
+def test_a_shift_of_part_of_a_cell_moves_a_mark_and_keeps_its_score(taught, data):
     """Without a region to anchor them, the cells start at the volume's corner."""
     model = taught("rpn").model
-    prepared = replace(model.preparation(data("rpn", 1).cases[0].read_volume(), 1), region=None)
-    best = model.proposer(prepared, 1).spheres[0, :3]
+    scan = model.preparation(data("rpn", 1).cases[0].read_volume(), 1)
+
+    def marks(shift):
+        moved = scan.of(np.pad(scan.scan.levels, [(each, 0) for each in shift], "edge"), scan.geometry)
+        return model.rescorer(moved, model.proposer, model.proposer(moved, 1), 1)
+
+    before = marks((0, 0, 0))
     for shift in (1, 0, 0), (0, 2, 3), (5, 6, 7):
-        moved = prepared.of(np.pad(prepared.scan.levels, [(each, 0) for each in shift], "edge"), prepared.geometry)
-        assert np.linalg.norm(model.proposer(moved, 1).spheres[:10, :3] - best - shift, axis=1).min() < 2
+        after = marks(shift)
+        apart_mm = np.linalg.norm(after.centers_mm - before.centers_mm[0] - shift[::-1], axis=1)
+        assert apart_mm.min() < 2
+        assert after.scores[apart_mm.argmin()] == pytest.approx(before.scores[0], abs=0.7)
 
 
 @settings(max_examples=20)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 
 import gcade
 from gcade.studies.retraining import detect_cases
@@ -57,10 +58,22 @@ def test_shifting_a_volume_shifts_the_findings(recipe, taught, data, shift):
         return detector.detect(moved, 1, region=region)
 
     before, after = found((0, 0, 0)), found(shift)
-    expected = np.add(before[0].center_mm, np.array(shift) @ volume.geometry.steps_mm)
-    twin = min(after, key=lambda one: np.linalg.norm(one.center_mm - expected))
-    assert np.linalg.norm(twin.center_mm - expected) < preparation.voxel_mm
-    assert twin.probability == pytest.approx(before[0].probability, abs=0.05)
+    for one in before[:2]:
+        expected = np.add(one.center_mm, np.array(shift) @ volume.geometry.steps_mm)
+        same = min(after, key=lambda other: np.linalg.norm(other.center_mm - expected))
+        assert np.linalg.norm(same.center_mm - expected) < preparation.voxel_mm
+        assert logit(same.probability) == pytest.approx(logit(one.probability), abs=0.5)
+
+
+def test_findings_lie_on_the_lesions_centres_without_bias(recipe, taught, data):
+    detector, errors_mm = taught(recipe), []
+    for case in data(recipe).cases:
+        centers_mm = np.array([one.center_mm for one in detector.detect(case.image, 1)])
+        for lesion in case.spheres:
+            offsets_mm = centers_mm - lesion.center_mm
+            errors_mm += list(offsets_mm[np.linalg.norm(offsets_mm, axis=1) < lesion.diameter_mm / 2][:1])
+    assert len(errors_mm) > 12
+    assert abs(np.mean(errors_mm)) < 0.3 * detector.model.preparation.voxel_mm
 
 
 def test_findings_keep_to_a_user_s_region(recipe, taught, data):

@@ -10,7 +10,7 @@ def checked_device(device: str) -> str:
     """The name itself, if it is one that `find_device` knows. PyTorch is not loaded."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(device).lower()):
         raise InputError(f"The device is {device!r}; give auto, cpu, cuda, or one such as cuda:1.")
-    return device.lower()
+    return str(device).lower()
 
 
 def find_device(device: str, recipe: str) -> str:

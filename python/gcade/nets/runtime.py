@@ -34,7 +34,7 @@ def using_threads(threads: int) -> Iterator[None]:
 
 
 @cache
-def _has_bfloat16(device: str) -> bool:
+def has_bfloat16(device: str) -> bool:
     """In hardware: emulating it is slower than single precision."""
     if device != "cpu":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
@@ -57,7 +57,7 @@ def placed(net: Net, device: str) -> Net:
 def forward(net: Net, levels: NDArray[np.int16], device: str) -> Tensor:
     """The answers to a batch of one-channel images, whose levels are first brought to -1..1."""
     images = torch.from_numpy(levels).to(device).float().mul_(2 / _core.TOP_LEVEL).sub_(1)
-    answers: Tensor = net(images.unsqueeze(-1).movedim(-1, 1), _has_bfloat16(device))
+    answers: Tensor = net(images.unsqueeze(-1).movedim(-1, 1), has_bfloat16(device))
     return answers
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import Literal
 
@@ -10,10 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcade.nets.network import ANCHORS_VOX, CELL_VOX, REACH_VOX, Network
-from gcade.stages.patches import LEAST_LOGIT, diameters_vox
+from gcade.stages.direct import DirectRescorer
+from gcade.stages.marks import Marks
+from gcade.stages.patches import DISMISSED, LEAST_LOGIT, cube_affine, cubes_at, diameters_vox, mirrored_answers
 from gcade.stages.prepare import Prepared
 from gcade.stages.propose import MAX_CANDIDATES, Candidates
 
+SHARPENING = -0.07
+"""Undoes the blur of cutting a patch between voxels."""
+_MIRRORS = (1, 1, 1), (-1, -1, -1)
 _OWN = slice(REACH_VOX // CELL_VOX, -(REACH_VOX // CELL_VOX))
 _TILE_VOXELS = 12_000_000
 """Bounds memory. A tile's halo holds all that its cells can see, so the tiling does not change the answers."""
@@ -79,3 +84,25 @@ class AnchorProposer:
         index = np.rint(rows[:, :3]).astype(np.intp)
         peaks = np.ravel_multi_index(tuple(index.T), prepared.shape, mode="clip").astype(np.int32)
         return Candidates(np.unique(peaks), None, peaks, rows[:, 4].copy(), rows[:, :4].copy())
+
+
+@dataclass(frozen=True)
+class AnchorRescorer:
+    """Suppression, and for each likely mark a second look, with a cell centred on it.
+
+    A first score depends on where in its cell a lesion falls, and so on where the volume starts. The second does not.
+    """
+
+    merge_mm: float
+    kind: Literal["centred"] = "centred"
+
+    def __call__(self, prepared: Prepared, proposer: object, candidates: Candidates, threads: int) -> Marks:
+        assert isinstance(proposer, AnchorProposer)
+        marks = DirectRescorer(self.merge_mm)(prepared, proposer, candidates, threads)
+        side, middle, scores = CELL_VOX + 2 * REACH_VOX, _OWN.start, marks.scores.copy()
+        centers = prepared.geometry.world_to_index(marks.centers_mm[scores > DISMISSED])
+        affines = cube_affine(np.broadcast_to(np.eye(3), (len(centers), 3, 3)), centers, side)
+        for batch, cubes in cubes_at(prepared, affines, side, SHARPENING):
+            looks = [mirrored_answers(proposer.network, cubes, signs, prepared.device, threads) for signs in _MIRRORS]
+            scores[: len(centers)][batch] = np.mean(looks, axis=0)[:, middle, middle, middle, :, 0].max(axis=1)
+        return replace(marks, scores=scores).only(np.argsort(-scores, kind="stable"))

@@ -20,7 +20,8 @@ from gcade.stages.shaped import ShapeRescorer
 OFFSET_VOX, DIAMETER_VOX = 4.0, 8.0
 """The units of a patch network's answers."""
 LEAST_LOGIT = -8.0
-_DISMISSED = -3.0
+DISMISSED = -3.0
+"""A place whose first logit is below this gets no second look."""
 _BATCH = 64
 
 Signs = tuple[int, ...]
@@ -44,8 +45,20 @@ def cube_affine(matrix: NDArray[np.float64], center: NDArray[np.float64], side: 
     return np.concatenate([matrix, (center - matrix.sum(axis=-1) * (side - 1) / 2)[..., None]], axis=-1)
 
 
-def _look(network: Network, cubes: NDArray[np.int16], signs: Signs, device: str, threads: int) -> NDArray[np.float32]:
-    """The answers to mirrored cubes, mirrored back."""
+def cubes_at(
+    prepared: Prepared, affines: NDArray[np.float64], side: int, blur: float = 0.0
+) -> Iterator[tuple[slice, NDArray[np.int16]]]:
+    """A batch at a time, with its place among the `affines`."""
+    for first in range(0, len(affines), _BATCH):
+        batch = affines[first : first + _BATCH].tolist()
+        cubes = [_core.warp(prepared.scan.levels, affine, (side,) * 3, blur, 0, 1, 0, 1) for affine in batch]
+        yield slice(first, first + _BATCH), np.stack(cubes)
+
+
+def mirrored_answers(
+    network: Network, cubes: NDArray[np.int16], signs: Signs, device: str, threads: int
+) -> NDArray[np.float32]:
+    """The answers to mirrored cubes, with their offsets mirrored back."""
     mirrored = np.ascontiguousarray(cubes[:, :: signs[0], :: signs[1], :: signs[2]])
     return network(mirrored, device, threads) * np.array([1, *signs, 1], np.float32)
 
@@ -62,26 +75,19 @@ def _spheres(
     Most places are dismissed at a first look. The others get the mean of a look at each mirror image, for which the
     networks take turns.
     """
-    side, levels = networks[0].architecture.side, prepared.scan.levels
+    side = networks[0].architecture.side
     affines = cube_affine(zooms[:, None, None] * np.eye(3), centers, side)
     answers = np.empty((len(centers), 5), np.float32)
     looks = [
         (networks[k % len(networks)], _MIRRORS[k % len(_MIRRORS)]) for k in range(max(len(networks), len(_MIRRORS)))
     ]
 
-    def batches(places: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int16]]]:
-        for first in range(0, len(places), _BATCH):
-            batch = places[first : first + _BATCH]
-            yield (
-                batch,
-                np.stack([_core.warp(levels, one, (side,) * 3, 0, 0, 1, 0, 1) for one in affines[batch].tolist()]),
-            )
-
-    for batch, cubes in batches(np.arange(len(centers))):
+    for batch, cubes in cubes_at(prepared, affines, side):
         answers[batch] = networks[0](cubes, prepared.device, threads)
-    for batch, cubes in batches(np.flatnonzero(answers[:, 0] > _DISMISSED)):
-        more = [_look(network, cubes, signs, prepared.device, threads) for network, signs in looks[1:]]
-        answers[batch] = np.mean([answers[batch], *more], axis=0)
+    likely = np.flatnonzero(answers[:, 0] > DISMISSED)
+    for batch, cubes in cubes_at(prepared, affines[likely], side):
+        more = [mirrored_answers(network, cubes, signs, prepared.device, threads) for network, signs in looks[1:]]
+        answers[likely[batch]] = np.mean([answers[likely[batch]], *more], axis=0)
     # Offsets are learnt on lesions alone, so they count as far as the place is one.
     offsets = (OFFSET_VOX * zooms * _core.logistic(answers[:, 0] + 2))[:, None] * answers[:, 1:4].clip(-2, 2)
     return np.column_stack([centers + offsets, zooms * diameters_vox(answers)]), answers[:, 0]

@@ -38,7 +38,8 @@ class ProjectionProposer:
         found = Candidates.at_maxima(prepared.shape, voxels, np.maximum(answers[:, 0] - LEAST_LOGIT, 0), threads)
         found = found.only(found.heights > 0)
         own = answers[np.searchsorted(voxels, found.peaks)]
-        centers = np.column_stack(np.unravel_index(found.peaks, prepared.shape)) + OFFSET_VOX * own[:, 1:4].clip(-2, 2)
+        middles = np.column_stack(np.unravel_index(found.peaks, prepared.shape)) - 0.5  # of the even-sided patches
+        centers = middles + OFFSET_VOX * own[:, 1:4].clip(-2, 2)
         spheres = np.column_stack([centers, diameters_vox(own)]).astype(np.float32)
         likelihood = _core.logistic(answers[:, 0])
         return replace(found, likelihood=likelihood, heights=found.heights + LEAST_LOGIT, spheres=spheres)

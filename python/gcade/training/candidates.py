@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from gcade.errors import InputError
 from gcade.model import AnyProposer
+from gcade.stages.anchors import AnchorProposer
+from gcade.stages.projected import ProjectionProposer
 from gcade.stages.propose import Candidates
 from gcade.training.run import Run
 from gcade.training.truth import BACKGROUND
@@ -33,8 +35,10 @@ class Chosen:
 
 
 def candidates_of(run: Run, view: View, proposers: Sequence[AnyProposer], threads: int) -> Candidates:
-    """What the proposer of the scan's fold finds in it, computed once."""
+    """What the proposer of the scan's fold finds in it, computed once. A network's vary with the time budget."""
     proposer = proposers[view.fold]
+    if isinstance(proposer, AnchorProposer | ProjectionProposer):
+        return proposer(run.open(view, threads), threads)
     return run.work.step(f"candidates-{view.number}", Candidates, lambda: proposer(run.open(view, threads), threads))
 
 

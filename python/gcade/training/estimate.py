@@ -9,7 +9,7 @@ from pathlib import Path
 from gcade.errors import InputError
 from gcade.levels import MAX_VOXELS
 from gcade.parallel import MAX_CASES_AT_ONCE
-from gcade.recipes import NeuralSettings, Settings
+from gcade.recipes import LEAST_BUDGET_SHARE, NeuralSettings, Settings
 from gcade.stages.prepare import Preparation
 from gcade.training.survey import Surveyed
 
@@ -20,11 +20,15 @@ _BYTES_PER_VOXEL_IN_FLIGHT = 8
 
 @dataclass(frozen=True)
 class Costs:
-    """A recipe's needs on one core of a current processor: a part that is fixed, and one for each prepared voxel."""
+    """A recipe's needs on one core of a current processor: a part that is fixed, and one for each prepared voxel.
+
+    `step_seconds` is for one step of the default schedule, over all the networks.
+    """
 
     seconds: float
     ns_per_voxel: float
     megabytes: float
+    step_seconds: float = 0.0
 
 
 def estimate(
@@ -58,12 +62,17 @@ def estimate(
         )
     by_case_s = 1e-9 * (costs.ns_per_voxel * sum(sizes) + _READ_NS_PER_VOXEL * sum(originals))
     seconds = costs.seconds / threads + by_case_s / (min(cluster_threads, len(cases)) or threads)
-    minutes = min(seconds / 60, settings.time_budget_min if isinstance(settings, NeuralSettings) else math.inf)
+    overrun = ""
+    if isinstance(settings, NeuralSettings):
+        budget_s, wanted_s = 60 * settings.time_budget_min, costs.step_seconds * settings.schedule.steps / threads
+        if budget_s - seconds < LEAST_BUDGET_SHARE * budget_s:
+            overrun = " The steps before and after the networks cannot be shortened, and will overrun the time budget."
+        seconds += min(wanted_s, max(budget_s - seconds, LEAST_BUDGET_SHARE * budget_s))
     in_flight = min(threads, MAX_CASES_AT_ONCE) * _BYTES_PER_VOXEL_IN_FLIGHT * max(*sizes, *originals)
     return (
         f"Training on {len(cases)} cases with {sum(len(case.lesions) for case in cases)} lesions, at "
-        f"{preparation.voxel_mm:g} mm. Expect about {math.ceil(minutes)} min, "
-        f"{_gigabytes(1e6 * costs.megabytes + in_flight)} of memory and {_gigabytes(disk)} of disk."
+        f"{preparation.voxel_mm:g} mm. Expect about {math.ceil(seconds / 60)} min, "
+        f"{_gigabytes(1e6 * costs.megabytes + in_flight)} of memory and {_gigabytes(disk)} of disk.{overrun}"
     )
 
 

@@ -49,6 +49,10 @@ class Work:
         with atomic_path(self.path(f"{name}.zip")) as scratch:
             scratch.write_bytes(archive.pack(archive.as_plain(kind, record)))
 
+    def forget(self, name: str) -> None:
+        """Remove what was saved under this name, if anything."""
+        self.path(f"{name}.zip").unlink(missing_ok=True)
+
 
 def has_finished_steps(folder: Path) -> bool:
     """Whether some run has saved a step in this work folder."""

@@ -13,6 +13,7 @@ from gcade.training.run import Run
 from gcade.training.views import Distortion
 
 _OPEN_SCANS = 128
+_TWIN_SHARE, _TWIN_GAPS_VOX = 0.15, (1.0, 5.0)
 _CROP_SHARE, _CROP_SIDES_VOX, _CROP_RIM_VOX = 0.6, (38, 52), 4
 
 
@@ -88,3 +89,20 @@ class Cutter:
 def quarter_turns(rng: np.random.Generator) -> NDArray[np.float64]:
     """One of the 48 ways to turn and mirror a cube."""
     return np.asarray(np.eye(3)[rng.permutation(3)] * (2 * rng.integers(2, size=3) - 1))
+
+
+def with_twin(lesson: Lesson, size_vox: float, rng: np.random.Generator) -> Lesson:
+    """Now and then a centred lesson gets a copy of its subject close by, so that two neighbours do not read as one.
+
+    A lesion has its own size. A negative, which has `size_vox`, is copied too, or the seam would be a cue.
+    """
+    if rng.random() > _TWIN_SHARE:
+        return lesson
+    side, box = len(lesson.levels), lesson.boxes[0]
+    size_vox = DIAMETER_VOX * np.exp(box[3]) if lesson.positive[0] else size_vox
+    direction = rng.standard_normal(3)
+    step = np.rint((size_vox + rng.uniform(*_TWIN_GAPS_VOX)) * direction / np.linalg.norm(direction)).astype(np.intp)
+    z, y, x = np.arange(side) - ((side - 1) / 2 + OFFSET_VOX * box[:3] + step)[:, None]
+    inside = z[:, None, None] ** 2 + y[:, None] ** 2 + x**2 < (size_vox / 2 + 0.8) ** 2
+    copy = np.roll(lesson.levels, step, (0, 1, 2))
+    return replace(lesson, levels=np.where(inside, np.maximum(lesson.levels, copy), lesson.levels))

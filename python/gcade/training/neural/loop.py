@@ -15,7 +15,7 @@ from gcade.nets.architectures import ANSWERS, build
 from gcade.nets.network import Architecture, Network, Weights
 from gcade.nets.runtime import arrays_of, forward, placed, tensors_of, using_threads
 from gcade.progress import Progress
-from gcade.recipes import NeuralSettings, Schedule
+from gcade.recipes import LEAST_BUDGET_SHARE, NeuralSettings, Schedule
 from gcade.training.neural.lessons import Lesson, Teacher
 from gcade.training.neural.optimiser import Moments, Optimiser
 from gcade.training.neural.places import Draws, Places
@@ -23,10 +23,8 @@ from gcade.training.run import Run
 
 CHECKPOINT_S = 20.0
 _BOX_WEIGHT = 0.5
-_SCORING_NS_PER_VOXEL, _SPARE_SHARE = 150, 0.03
-"""What the budget keeps back for scoring the held-out cases, and beyond that."""
-_LEAST_SHARE = 0.1
-"""Of the budget. A network gets this much even where the earlier steps have used it all."""
+_SCORING_S_PER_CASE, _SPARE_SHARE = 0.1, 0.03
+"""What the budget keeps back for each held-out case, and beyond that."""
 _GRACE = 0.05
 """Of a network's time. A slow start does not yet hurry the schedule."""
 
@@ -43,33 +41,46 @@ class _Checkpoint:
 
 
 def train_networks(
-    run: Run, settings: NeuralSettings, architecture: Architecture, places: Places, teacher: Teacher, folds: int = 1
+    run: Run,
+    settings: NeuralSettings,
+    architecture: Architecture,
+    places: Places,
+    teacher: Teacher,
+    scoring_ns_per_voxel: float,
+    folds: int = 1,
 ) -> tuple[Network, ...]:
     """For each of the first `folds`, a network that has not seen it, unless there is no other fold."""
-    budget_s = 60 * settings.time_budget_min
-    scored = sum(view.voxels for view in run.views if view.fold < folds)
-    deadline = run.started + (1 - _SPARE_SHARE) * budget_s - 1e-9 * _SCORING_NS_PER_VOXEL * scored / run.threads
+    budget_s, schedule = 60 * settings.time_budget_min, settings.schedule
+    scored = [view.voxels for view in run.views if view.fold < folds]
+    scoring_s = (1e-9 * scoring_ns_per_voxel * sum(scored) + _SCORING_S_PER_CASE * len(scored)) / run.threads
+    deadline = run.started + (1 - _SPARE_SHARE) * budget_s - scoring_s
     fold_of = np.array([view.fold for view in run.views])[places.scans]
 
-    def train(fold: int) -> Network:
+    def network_without(fold: int) -> Network:
+        # A network that the clock cut short serves this budget alone.
+        whole, hurried = f"network-{fold}", f"network-{fold}-in-{budget_s:g}-s"
+        if network := run.work.load(whole, Network) or run.work.load(hurried, Network):
+            return network
         name = "Training the network" if folds == 1 else f"Training network {fold + 1} of {folds}"
-        seconds = max((deadline - time.monotonic()) / (folds - fold), _LEAST_SHARE * budget_s / folds)
-        own = places.only((fold_of != fold) | (run.folds == 1))
-        draws = Draws(run, own, name, settings.schedule.batch, settings.schedule.hard_share)
+        seconds = max((deadline - time.monotonic()) / (folds - fold), LEAST_BUDGET_SHARE * budget_s / folds)
+        draws = Draws(run, places.only((fold_of != fold) | (run.folds == 1)), name, schedule.batch, schedule.hard_share)
         with using_threads(run.threads):
-            return _train(run, name, settings.schedule, architecture, draws, teacher, seconds)
+            network, is_whole = _train(run, name, schedule, architecture, draws, teacher, seconds)
+        run.work.save(whole if is_whole else hurried, Network, network)
+        run.work.forget(name)
+        return network
 
-    return tuple(run.work.step(f"network-{fold}", Network, lambda: train(fold)) for fold in range(folds))  # noqa: B023
+    return tuple(map(network_without, range(folds)))
 
 
 def _train(
     run: Run, name: str, schedule: Schedule, architecture: Architecture, draws: Draws, teacher: Teacher, seconds: float
-) -> Network:
-    """The schedule follows the steps or the clock, whichever is further on, so it always runs to its end."""
+) -> tuple[Network, bool]:
+    """Also whether it took all its steps. The schedule follows the steps or the clock, whichever is further on."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(run.seed_for(name))
         net = placed(build(architecture), run.device)
-    optimiser, step, first_done = Optimiser(net, schedule), 0, 0.0
+    optimiser, step, first_done = Optimiser(net, schedule, run.device), 0, 0.0
     if saved := run.work.load(name, _Checkpoint):
         net.load_state_dict(tensors_of(saved.weights))
         optimiser.restore(saved.moments)
@@ -97,7 +108,7 @@ def _train(
     run.progress(Progress(name, steps, steps))
     if step < steps:
         run.progress(Progress(f"{name}: the time budget allowed {step:,} of {steps:,} steps."))
-    return Network(architecture, arrays_of(net.state_dict()))
+    return Network(architecture, arrays_of(net.state_dict())), step >= steps
 
 
 def _loss(answers: Tensor, lessons: Sequence[Lesson]) -> tuple[Tensor, NDArray[np.float32]]:

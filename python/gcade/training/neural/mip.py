@@ -18,6 +18,7 @@ from gcade.training.run import Run
 from gcade.training.stages import Stages
 from gcade.training.views import View, random_scale, random_turn
 
+_SCORING_NS_PER_VOXEL = 1500
 _TARGET = np.array([np.ravel_multi_index((STRIP_SIDE // 2,) * 3, (STRIP_SIDE,) * 3)], np.int32)
 
 
@@ -31,7 +32,12 @@ def train_mip(run: Run, settings: MipSettings) -> Stages:
 
     places = Places.joined(run.map("Finding arteries", places_of, run.views))
     (network,) = train_networks(
-        run, settings, Architecture("strip", settings.widths), places, partial(_lesson, Cutter(run))
+        run,
+        settings,
+        Architecture("strip", settings.widths),
+        places,
+        partial(_lesson, Cutter(run)),
+        _SCORING_NS_PER_VOXEL,
     )
     rescorer = DirectRescorer(settings.merge_mm(run.preparation.voxel_mm))
     return Stages.validated_once(ProjectionProposer(arteries, network), rescorer)

@@ -6,7 +6,7 @@ import torch
 
 from gcade.nets.architectures import Net
 from gcade.nets.network import Weights
-from gcade.nets.runtime import arrays_of, tensors_of
+from gcade.nets.runtime import arrays_of, has_bfloat16, tensors_of
 from gcade.recipes import Schedule
 
 Moments = tuple[dict[int, Weights], ...]
@@ -18,36 +18,59 @@ def annealed(done: float) -> float:
     return min(done / _WARM_UP, (1 + math.cos(math.pi * min(done, 1))) / 2)
 
 
-def _matrix(tensor: torch.Tensor) -> torch.Tensor:
-    """A row for each output. Of a kernel with its channels last this is a view, so a step on it moves the kernel."""
-    return tensor.movedim(1, -1).flatten(1)
+class _Muon(torch.optim.SGD):
+    """Nesterov momentum, made orthogonal (Jordan et al. 2024) and scaled to the size of AdamW's steps.
+
+    PyTorch's own takes no kernels, and always works in bfloat16, which is very slow on a processor without it.
+    """
+
+    dtype = torch.float32
+
+    @torch.no_grad()
+    def step(self, closure: object = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            mean = (
+                self.state[kernel]
+                .setdefault("mean", torch.zeros_like(kernel))
+                .lerp_(kernel.grad, 1 - group["momentum"])
+            )
+            update = kernel.grad.lerp(mean, group["momentum"]).flatten(1)
+            update = _orthogonal(update.to(self.dtype)).reshape(kernel.shape) * (0.2 * math.sqrt(max(update.shape)))
+            kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+
+
+def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
+    """Five quintic Newton-Schulz steps bring every singular value near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
 
 
 class Optimiser:
-    """Muon (Jordan et al. 2024) takes only the body's kernels, and leaves the rest to AdamW, without decay."""
+    """Muon takes only the body's kernels, and leaves the rest to AdamW, without decay."""
 
-    def __init__(self, net: Net, schedule: Schedule) -> None:
+    def __init__(self, net: Net, schedule: Schedule, device: str) -> None:
         self._net, self._schedule = net, schedule
         rate, momentum, decay = schedule.learning_rate, schedule.momentum, schedule.weight_decay
-        self._kernels = [one for one in net.body.parameters() if one.ndim > 1 and schedule.optimiser == "muon"]
-        self._matrices = [_matrix(kernel.data) for kernel in self._kernels]
-        others = [one for one in net.parameters() if all(one is not kernel for kernel in self._kernels)]
-        self._parts: list[torch.optim.Optimizer] = (
-            [
-                torch.optim.Muon(self._matrices, rate, decay, momentum, adjust_lr_fn="match_rms_adamw"),
-                torch.optim.AdamW(others, rate, (0.9, 0.99), weight_decay=0, foreach=True),
-            ]
-            if self._kernels
-            else [torch.optim.SGD(others, rate, momentum, weight_decay=decay)]
-        )
+        self._parts: list[torch.optim.Optimizer] = [
+            torch.optim.SGD(net.parameters(), rate, momentum, weight_decay=decay)
+        ]
+        if schedule.optimiser == "muon":
+            kernels = [one for one in net.body.parameters() if one.ndim > 1]
+            others = [*(one for one in net.body.parameters() if one.ndim == 1), *net.head.parameters()]
+            muon = _Muon(kernels, rate, momentum, weight_decay=decay)
+            muon.dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+            self._parts = [muon, torch.optim.AdamW(others, rate, (0.9, 0.99), weight_decay=0, foreach=True)]
 
     def step(self, loss: torch.Tensor, done: float) -> None:
         """Down the gradient, at the rate that the schedule has when this share of it is done."""
         self._net.zero_grad()
         torch.autograd.backward(loss)
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _matrix(kernel.grad)
         for part in self._parts:
             part.param_groups[0]["lr"] = self._schedule.learning_rate * (annealed(done) if self._schedule.anneal else 1)
             part.step()

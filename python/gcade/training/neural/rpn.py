@@ -10,8 +10,7 @@ from scipy.ndimage import gaussian_filter
 from gcade import _core
 from gcade.nets.network import ANCHORS_VOX, CELL_VOX, Architecture
 from gcade.recipes import RpnSettings
-from gcade.stages.anchors import AnchorProposer, cell_centers
-from gcade.stages.direct import DirectRescorer
+from gcade.stages.anchors import SHARPENING, AnchorProposer, AnchorRescorer, cell_centers
 from gcade.stages.patches import cube_affine
 from gcade.training.neural.lessons import Cutter, Lesson, quarter_turns
 from gcade.training.neural.loop import train_networks
@@ -31,6 +30,7 @@ _ROAM_VOX = 12.0
 """How far from a patch's middle its place may lie, so that no position is likelier to hold a lesion."""
 _PLACE_STEP_VOX = 16
 _ANCHOR_RATIO = 1.7
+_SCORING_NS_PER_VOXEL = 150
 # Table 2 of the paper.
 _DEGREES, _SCALE, _SHARPENING, _SHARPENING_SIGMA, _SMOOTHING_SIGMAS, _NOISE = 10, 0.15, 5.0, 3.0, (0.5, 2.0), 0.2
 _FILTER_SHARE, _NOISE_SHARE = 0.06, 0.3
@@ -47,8 +47,10 @@ def train_rpn(run: Run, settings: RpnSettings) -> Stages:
 
     places = Places.joined(run.map("Choosing places to learn from", places_of, run.views))
     teacher = partial(_lesson, run, Cutter(run))
-    (network,) = train_networks(run, settings, Architecture("rpn", settings.widths), places, teacher)
-    return Stages.validated_once(AnchorProposer(network), DirectRescorer(settings.merge_mm(run.preparation.voxel_mm)))
+    (network,) = train_networks(
+        run, settings, Architecture("rpn", settings.widths), places, teacher, _SCORING_NS_PER_VOXEL
+    )
+    return Stages.validated_once(AnchorProposer(network), AnchorRescorer(settings.merge_mm(run.preparation.voxel_mm)))
 
 
 def _lesson(run: Run, cutter: Cutter, places: Places, place: int, plain: bool, rng: np.random.Generator) -> Lesson:
@@ -57,7 +59,7 @@ def _lesson(run: Run, cutter: Cutter, places: Places, place: int, plain: bool, r
     affine, crop = cube_affine(matrix, middle, _SIDE), cutter.crop(places, place, rng)
     # Mostly the mild end of the paper's ranges: their far ends hide a small nodule.
     noise_levels = _NOISE * _core.TOP_LEVEL * rng.random() ** 3 * (not plain and rng.random() < _NOISE_SHARE)
-    distortion = Distortion(affine, -0.07, noise_levels, seed=int(rng.integers(2**63)))
+    distortion = Distortion(affine, SHARPENING, noise_levels, seed=int(rng.integers(2**63)))
     levels = cutter.cube(scan, crop, distortion, _SIDE)
     centers = _CENTERS @ matrix.T + affine[:, 3]
     judged = _JUDGED & ((centers >= crop[0] + 2) & (centers <= crop[1] - 3)).all(axis=1)
