@@ -110,7 +110,8 @@ def _strip(widths: Sequence[int], side: int) -> Net:
         conv = Normed(nn.Conv2d(inputs, outputs, 5, bias=False), nn.BatchNorm2d(outputs))
         body += [conv, *_rectified(_Pool())]
         height, length = (height - 4) // 2, (length - 4) // 2
-    body += [nn.Flatten(), *_rectified(nn.Linear(maps[-1] * height * length, units))]
+    hidden = nn.Sequential(nn.Linear(maps[-1] * height * length, units, bias=False), nn.BatchNorm1d(units))
+    body += [nn.Flatten(), *_rectified(hidden)]
     return Net(body, nn.Linear(units, ANSWERS))
 
 

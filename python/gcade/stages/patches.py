@@ -20,7 +20,7 @@ from gcade.stages.shaped import ShapeRescorer
 OFFSET_VOX, DIAMETER_VOX = 4.0, 8.0
 """The units of a patch network's answers."""
 LEAST_LOGIT = -8.0
-DISMISSED = -3.0
+DISMISSED = -2.0
 """A place whose first logit is below this gets no second look."""
 _BATCH = 64
 

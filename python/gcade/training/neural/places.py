@@ -93,7 +93,7 @@ class Draws:
             own = self._lesions[lesion]
             batch.append((int(own[rng.integers(len(own))]), copy == 0))
         if not len(self._negatives):
-            return batch
+            return batch * 2
         # The root keeps a few false marks that are really unannotated lesions from filling every batch.
         pull = np.cumsum(np.sqrt(self.hardness[self._negatives] + _LEAST_HARDNESS**2), dtype=np.float64)
         shares = rng.random(self._half)
