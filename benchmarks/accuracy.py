@@ -65,8 +65,8 @@ def tested(name, training, test, recipe="auto", seed=0, settings=None):
     line(
         name,
         result.sensitivity,
-        f"{seconds:.0f} s, {scan_seconds(detector, test):.2f} s a whole scan, {sum(counts) / result.curve.scans:.0f} candidates "
-        f"hold {len(errors_mm) / result.curve.lesions:.3f}, "
+        f"{seconds:.0f} s, {scan_seconds(detector, test):.2f} s a whole scan, "
+        f"{sum(counts) / result.curve.scans:.0f} candidates hold {len(errors_mm) / result.curve.lesions:.3f}, "
         f"diameter error {np.mean(errors_mm):.2f} mm, default point {point.sensitivity:.3f} at {point.fp_per_scan:.1f}",
     )
     return result
