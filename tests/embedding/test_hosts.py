@@ -65,9 +65,12 @@ def test_omp_num_threads_bounds_the_real_threads(host, tmp_path):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc for the size of its heap")
-@pytest.mark.parametrize(("recipe", "count", "bytes_each"), [("auto", 1000, 16), ("rpn", 100, 200)])
-def test_detections_leak_no_memory(host, recipe, count, bytes_each):
+@pytest.mark.parametrize(
+    ("recipe", "count", "bytes_each", "resident_each"), [("auto", 1000, 16, 2048), ("rpn", 100, 200, 200_000)]
+)
+def test_detections_leak_no_memory(host, recipe, count, bytes_each, resident_each):
+    """A network takes megabytes of scratch memory, so what stays resident after it varies by as much."""
     seen = host("repeated", recipe, count, PYTHONMALLOC="malloc")
     (heap, resident), (heap_when_keeping, _) = seen["plain"], seen["keeping a finding"]
     assert heap < bytes_each < heap_when_keeping
-    assert resident < 2048
+    assert resident < resident_each

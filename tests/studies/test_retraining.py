@@ -113,9 +113,9 @@ def test_unsteady_controls_do_not_excuse_a_collapse():
 def test_a_small_sure_change_is_weighed_against_other_seeds_on_the_old_scans(here, monkeypatch):
     trainings = []
 
-    def recording_fit(dataset, recipe, seed, **options):
-        trainings.append((len(dataset.cases), seed))
-        return fit(dataset, recipe, seed, **options)
+    def recording_fit(cases, recipe, seed, **options):
+        trainings.append((len(cases), seed))
+        return fit(cases, recipe, seed, **options)
 
     def slightly_lower(*arguments, **options):
         result = compare(*arguments, **options)
