@@ -48,13 +48,13 @@ class Trainer:
 TRAINERS = {
     "auto": Trainer("auto:train_auto", Costs(40, 60, 500)),
     "paper": Trainer("paper:train_paper", Costs(200, 600, 2000), smallest_box_voxel_mm),
-    "hybrid": Trainer("neural.hybrid:train_hybrid", Costs(80, 70, 1000, 0.36)),
+    "hybrid": Trainer("neural.hybrid:train_hybrid", Costs(80, 70, 1000, 0.42)),
     "rpn": Trainer("neural.rpn:train_rpn", Costs(10, 20, 1500, 0.19), lung_window_hu=(-1500.0, 300.0)),
     "curvature-resnet": Trainer(
         "neural.resnet:train_resnet",
-        Costs(10, 50, 1000, 0.2),
+        Costs(10, 50, 1000, 0.24),
         interpolation="cubic",
         lung_window_hu=curvature.WINDOW_HU,
     ),
-    "mip-cnn": Trainer("neural.mip:train_mip", Costs(5, 120, 800, 0.05), interpolation="cubic", takes_ct=False),
+    "mip-cnn": Trainer("neural.mip:train_mip", Costs(5, 120, 800, 0.07), interpolation="cubic", takes_ct=False),
 }
