@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from gcade.nets.devices import find_device
 from gcade.nets.network import CELL_VOX, REACH_VOX, Architecture, Network
 from gcade.phantoms import angiogram, chest
 from gcade.recipes import settings_of
+from gcade.stages.anchors import _tiles
 from rewriting import rewritten
 from small import NEURAL
 
@@ -90,6 +92,15 @@ def test_a_cell_of_the_proposal_network_sees_exactly_as_far_as_its_reach():
     assert (seen.min(), seen.max()) == (first - REACH_VOX, first + CELL_VOX - 1 + REACH_VOX)
 
 
+@given(cells=st.lists(st.integers(1, 120), min_size=3, max_size=3), most_voxels=st.integers(10**6, 2 * 10**7))
+def test_the_tiles_cover_each_cell_once(cells, most_voxels):
+    covered = np.zeros(cells, int)
+    for tile in _tiles(cells, most_voxels):
+        covered[tuple(slice(*span) for span in tile)] += 1
+        assert all(end <= count for (_, end), count in zip(tile, cells, strict=True))
+    assert (covered == 1).all()
+
+
 def test_tiles_do_not_change_the_proposals(taught, data, monkeypatch):
     model = taught("rpn").model
     monkeypatch.setattr(runtime, "has_bfloat16", lambda device: False)
@@ -99,21 +110,17 @@ def test_tiles_do_not_change_the_proposals(taught, data, monkeypatch):
     np.testing.assert_allclose(tiled.spheres[:20], whole.spheres[:20], atol=1e-2)
 
 
-def test_a_shift_of_part_of_a_cell_moves_a_mark_and_keeps_its_score(taught, data):
+@pytest.mark.parametrize("shift", [(1, 0, 0), (0, 2, 3), (5, 6, 7)])
+def test_a_shift_of_part_of_a_cell_moves_a_proposal_and_keeps_the_second_look_s_score(taught, data, shift):
     """Without a region to anchor them, the cells start at the volume's corner."""
     model = taught("rpn").model
-    scan = model.preparation(data("rpn", 1).cases[0].read_volume(), 1)
-
-    def marks(shift):
-        moved = scan.of(np.pad(scan.scan.levels, [(each, 0) for each in shift], "edge"), scan.geometry)
-        return model.rescorer(moved, model.proposer, model.proposer(moved, 1), 1)
-
-    before = marks((0, 0, 0))
-    for shift in (1, 0, 0), (0, 2, 3), (5, 6, 7):
-        after = marks(shift)
-        apart_mm = np.linalg.norm(after.centers_mm - before.centers_mm[0] - shift[::-1], axis=1)
-        assert apart_mm.min() < 2
-        assert after.scores[apart_mm.argmin()] == pytest.approx(before.scores[0], abs=0.7)
+    scan = replace(model.preparation(data("rpn", 1).cases[0].read_volume(), 1), region=None)
+    moved = scan.of(np.pad(scan.scan.levels, [(each, 0) for each in shift], "edge"), scan.geometry)
+    best, after = model.proposer(scan, 1).only(np.array([0])), model.proposer(moved, 1)
+    same = replace(best, spheres=best.spheres + np.float32([*shift, 0]), heights=best.heights + 1)
+    assert np.linalg.norm(after.spheres[:10, :3] - same.spheres[:, :3], axis=1).min() < 2.5
+    before = model.rescorer(scan, model.proposer, best, 1).scores
+    assert model.rescorer(moved, model.proposer, same, 1).scores == pytest.approx(before, abs=0.1)
 
 
 @settings(max_examples=20)

@@ -46,7 +46,8 @@ def _tiles(cells: list[int], most_voxels: int) -> Iterator[tuple[tuple[int, int]
         > most_voxels
     ):
         counts[sides.index(max(sides))] += 1
-    return product(*(pairwise(n * part // k for part in range(k + 1)) for n, k in zip(cells, counts, strict=True)))
+    cuts = [[n * part // k for part in range(k + 1)] for n, k in zip(cells, counts, strict=True)]
+    return product(*map(pairwise, cuts))
 
 
 def _cut(levels: NDArray[np.int16], low: NDArray[np.intp], high: NDArray[np.intp]) -> NDArray[np.int16]:
@@ -90,7 +91,8 @@ class AnchorProposer:
 class AnchorRescorer:
     """Suppression, and for each likely mark a second look, with a cell centred on it.
 
-    A first score depends on where in its cell a lesion falls, and so on where the volume starts. The second does not.
+    A first score depends on where in its cell a lesion falls, and so on where the volume starts. The second
+    depends only on the centre that the first found.
     """
 
     merge_mm: float
